@@ -1,0 +1,1 @@
+"""Find the PyTorch release where a script broke, or was fixed."""

@@ -1,0 +1,3 @@
+from torch_bisect.cli.main import main
+
+main()

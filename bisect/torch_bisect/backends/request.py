@@ -1,0 +1,77 @@
+"""What a backend is asked to run, and the files through which it talks to the supervisor."""
+
+import json
+import signal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from torch_bisect.errors import MachineError
+from torch_bisect.symptoms.symptom import Ending
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where to run: a Python on this machine, or an image with its own."""
+
+    python: Path | None = None
+    folders: tuple[Path, ...] = ()  # What `python` needs, read-only.
+    image: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    arguments: tuple[str, ...]  # For Python.
+    timeout: float
+    folder: Path  # The working directory.
+    scratch: Path  # Empty, and for this request alone.
+    shared: tuple[Path, ...] = ()  # The user's files that it must see.
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+class Backend(Protocol):
+    name: str
+
+    def execute(self, target: Target, request: Request) -> Ending:
+        """Leaves no process behind, however it ends."""
+
+
+class StartError(Exception):
+    """The cell's Python could not be started."""
+
+
+def write_request(target: Target, request: Request, variables: Mapping[str, str | None]) -> None:
+    """For incell/supervise.py. A variable of None is removed."""
+    command = [target.python and str(target.python), *request.arguments]
+    content = {"command": command, "timeout": request.timeout, "variables": dict(variables)}
+    (request.scratch / "request.json").write_text(json.dumps(content))
+
+
+def read_ending(scratch: Path, complaint: str) -> Ending:
+    """`complaint` is what the supervisor itself printed."""
+    try:
+        result = json.loads((scratch / "result.json").read_text())
+    except (OSError, ValueError):
+        last = complaint.strip().rpartition("\n")[2] or "killed from outside"
+        raise MachineError(f"A trial was cut short, and does not count ({last}).") from None
+    if "error" in result:
+        raise StartError(result["error"])
+    status = result["status"]
+    stdout, stderr = (
+        (scratch / name).read_text(encoding="utf-8", errors="replace")
+        for name in ("stdout", "stderr")
+    )
+    killed = status is not None and status < 0
+    return Ending(
+        seconds=round(result["seconds"], 2),
+        status=None if killed else status,
+        signal=_signal_name(-status) if killed else None,
+        timed_out=status is None,
+        stdout=stdout,
+        stderr=stderr,
+    )
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

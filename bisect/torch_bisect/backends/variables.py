@@ -1,0 +1,61 @@
+"""Which of the caller's environment variables reach a cell."""
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+# Each can put other code or libraries in the place of a cell's own.
+SHADOWING = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LD_PRELOAD")
+# These would change what a failure looks like, or point at another environment.
+_ALSO_REMOVED = ("PYTHONINSPECT", "PYTHONSAFEPATH", "VIRTUAL_ENV", "CONDA_PREFIX")
+
+_STEERS_TORCH = re.compile(
+    r"(CUBLAS|CUDA|CUDNN|MKL|NCCL|OMP|PYTORCH|TORCH|TORCHDYNAMO|TORCHINDUCTOR|TRITON)_"
+    r"|NVIDIA_TF32_OVERRIDE|PYTHONHASHSEED|PYTHONOPTIMIZE|PYTHONWARNINGS"
+)
+_ABOUT_THE_HOST = re.compile(r"TORCH_BISECT_|CUDA_VERSION|CUDNN_VERSION|.*_(DIR|HOME|PATH|ROOT)$")
+
+
+def steering() -> dict[str, str]:
+    """The caller's variables that change how torch behaves. They reach every backend."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if _STEERS_TORCH.match(name) and not _ABOUT_THE_HOST.match(name)
+    }
+
+
+def proxies() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+
+
+def isolation(scratch: Path) -> dict[str, str | None]:
+    """What every backend sets, or removes with None."""
+    return {
+        **dict.fromkeys(_ALSO_REMOVED),
+        "PYTHONNOUSERSITE": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONFAULTHANDLER": "1",
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+        # Code that one build compiled must not be loaded by another.
+        "TORCH_EXTENSIONS_DIR": str(scratch / "extensions"),
+        "TORCHINDUCTOR_CACHE_DIR": str(scratch / "inductor"),
+        "TRITON_CACHE_DIR": str(scratch / "triton"),
+    }
+
+
+def shadowing_notes(passed: Collection[str]) -> list[str]:
+    """`passed` names the variables that the user chose to pass."""
+    dropped = [name for name in SHADOWING if os.environ.get(name) and name not in passed]
+    kept = [name for name in SHADOWING if name in passed]
+    notes = []
+    if dropped:
+        notes.append(
+            f"Cells do not get your {', '.join(dropped)}, which could shadow their own libraries. "
+            f"To pass it: --env {dropped[0]}"
+        )
+    if kept:
+        notes.append(f"Cells get your {', '.join(kept)}, which may shadow their own libraries.")
+    return notes

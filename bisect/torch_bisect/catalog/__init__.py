@@ -1,0 +1,1 @@
+"""What is known about torch's builds before they are downloaded."""

@@ -1,0 +1,89 @@
+"""torch-bisect run, and torch-bisect sweep, which takes the same options."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from torch_bisect.backends.choose import BackendName
+from torch_bisect.cli.terminal import terminal_progress
+from torch_bisect.errors import EXIT_NO_ANSWER
+from torch_bisect.reports.as_json import as_json
+from torch_bisect.reports.as_text import as_text
+from torch_bisect.runs.investigate import investigate
+from torch_bisect.runs.options import DEFAULT_TIMEOUT, Options
+
+RUN_HELP = """Find the release where REPRO breaks, or is fixed.
+
+Example: torch-bisect run repro.py --good 2.4.0 --bad 2.7.1
+"""
+SWEEP_HELP = """Run REPRO in every cell.
+
+Example: torch-bisect sweep repro.py --matrix cuda-versions
+"""
+
+
+def run(
+    context: typer.Context,
+    repro: Annotated[Path, Argument(help="A Python script that exits with 0 when all is well.")],
+    arguments: Annotated[list[str] | None, Argument(help="For the repro, after --.")] = None,
+    good: Annotated[str | None, Option(help="A torch version or cell id where it works.")] = None,
+    bad: Annotated[str | None, Option(help="A torch version or cell id where it fails.")] = None,
+    matrix: Annotated[
+        str | None, Option(metavar="FILE|NAME", help="The cells. Default: PyPI's releases.")
+    ] = None,
+    backend: Annotated[BackendName, Option(help="Where trials run.")] = BackendName.AUTO,
+    gpu: Annotated[
+        str | None, Option(metavar="N|none", help="One GPU, or none. Default: all visible.")
+    ] = None,
+    packages: Annotated[
+        list[str] | None, Option("--with", metavar="REQ", help="Add a package to each build.")
+    ] = None,
+    requirement_files: Annotated[
+        list[Path] | None,
+        Option("--requirements", "-r", metavar="FILE", help="Add a requirements file's packages."),
+    ] = None,
+    python: Annotated[
+        str | None, Option(metavar="3.N", help="Only builds for this Python. Default: chosen.")
+    ] = None,
+    variables: Annotated[
+        list[str] | None, Option("--env", metavar="NAME[=VALUE]", help="Pass a variable to cells.")
+    ] = None,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="A trial that takes longer is a hang.")
+    ] = DEFAULT_TIMEOUT,
+    match: Annotated[
+        str | None, Option(metavar="REGEX", help="Only a failure with this in its output counts.")
+    ] = None,
+    deterministic: Annotated[
+        bool, Option("--deterministic", help="Trust one trial a cell.")
+    ] = False,
+    json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    options = Options(
+        repro=repro,
+        arguments=tuple(arguments or ()),
+        good=good,
+        bad=bad,
+        matrix=matrix,
+        backend=backend,
+        gpu=gpu,
+        python=python,
+        packages=tuple(packages or ()),
+        requirement_files=tuple(requirement_files or ()),
+        variables=tuple(variables or ()),
+        timeout=timeout,
+        match=match,
+        deterministic=deterministic,
+        sweep=context.info_name == "sweep",
+    )
+    try:
+        with terminal_progress() as progress:
+            journal = investigate(options, progress)
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Give the same command again to resume.", err=True)
+        raise
+    typer.echo(as_json(journal) if json else f"\n{as_text(journal)}")
+    if journal.verdict is None or journal.verdict.kind == "inconclusive":
+        raise typer.Exit(EXIT_NO_ANSWER)

@@ -1,0 +1,1 @@
+"""Lock, install, store and evict."""

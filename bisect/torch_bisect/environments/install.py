@@ -1,0 +1,119 @@
+"""A cell becomes an environment in the store."""
+
+import hashlib
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch_bisect.environments.locks import Lock, resolve
+from torch_bisect.environments.pythons import fetch_python, host_python, python_in
+from torch_bisect.environments.sizes import show_size
+from torch_bisect.environments.store import Store
+from torch_bisect.environments.uv import run_uv
+from torch_bisect.errors import MachineError
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.progress import Progress
+
+_UNPACKED_PER_BYTE = 2.2
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: Path
+    folders: tuple[Path, ...]  # What a container needs mounted to run it.
+    lock: Lock
+    note: str | None
+
+
+class Installer:
+    def __init__(self, store: Store, progress: Progress, for_container: bool) -> None:
+        self._store = store
+        self._progress = progress
+        self._for_container = for_container
+
+    @contextmanager
+    def environment(self, cell: Cell, lock: Lock | None = None) -> Iterator[Environment]:
+        """Safe from eviction while it is open. With no `lock`, one is resolved."""
+        assert cell.python
+        store, note = self._store, None
+        with store.lease("pythons"):
+            base = self._python(cell.python)
+            if lock is None:
+                self._progress.doing(f"Locking {cell.id}")
+                with self._changing() as scratch:
+                    lock, note = resolve(cell, base, store.uv_cache, scratch)
+            key = hashlib.sha256(f"{base}\n{lock.text}".encode()).hexdigest()[:16]
+            with store.lease(key):
+                if not store.has(key):
+                    with self._changing() as scratch:
+                        if not store.has(key):  # Another run may just have built it.
+                            self._install(cell, base, lock, scratch)
+                            store.add(
+                                key, scratch / "venv", f"torch {cell.torch}, Python {cell.python}"
+                            )
+                    store.trim()
+                folders = (store.path(key), store.pythons)
+                yield Environment(_venv_python(store.path(key)), folders, lock, note)
+
+    def _changing(self) -> AbstractContextManager[Path]:
+        return self._store.changing(
+            lambda: self._progress.doing("Waiting for another run's install")
+        )
+
+    def _python(self, version: str) -> Path:
+        # The host's Python needs the host's libraries, which a container does not have.
+        if not self._for_container and (found := host_python(version)):
+            return found
+        prefix = self._store.pythons / version
+        if not python_in(prefix).exists():
+            with self._changing() as scratch:
+                if not python_in(prefix).exists():
+                    self._progress.doing(f"Downloading Python {version} from conda-forge")
+                    shutil.rmtree(prefix, ignore_errors=True)
+                    fetch_python(version, scratch, prefix)
+        return python_in(prefix)
+
+    def _install(self, cell: Cell, base: Path, lock: Lock, scratch: Path) -> None:
+        self._make_room(cell, lock)
+        (scratch / "pylock.toml").write_text(lock.text, encoding="utf-8")
+        cache, venv = self._store.uv_cache, scratch / "venv"
+        pending: dict[str, str] = {}
+
+        def watch(line: str) -> None:
+            if started := re.fullmatch(r"Downloading (\S+) \((.+)\)", line):
+                pending[started[1]] = started[2]
+            elif not pending.pop(line.removeprefix("Downloaded "), None):
+                return
+            largest = max(pending, key=lambda name: sizes.get(name, 0), default=None)
+            if largest is None:
+                self._progress.doing(f"Installing {cell.id}")
+            elif sizes.get(largest, 0) > 50e6:
+                self._progress.doing(f"Downloading for {cell.id}: {largest} ({pending[largest]})")
+
+        sizes = lock.download_sizes
+        self._progress.doing(f"Installing {cell.id}")
+        run_uv(cache, scratch, "venv", "--no-project", "--relocatable", "--python", base, venv)
+        # Bytecode is compiled now because a container mounts the environment read-only.
+        sync = ("pip", "sync", "pylock.toml", "--compile-bytecode", "--python", _venv_python(venv))
+        run_uv(cache, scratch, *sync, watch=watch)
+
+    def _make_room(self, cell: Cell, lock: Lock) -> None:
+        needed = int(sum(lock.download_sizes.values()) * _UNPACKED_PER_BYTE)
+
+        def free() -> int:
+            return shutil.disk_usage(self._store.root).free
+
+        self._store.evict_until(lambda: free() >= needed)
+        if free() < needed:
+            raise MachineError(
+                f"{cell.id} needs about {show_size(needed)}, and {self._store.root.parent} has "
+                f"{show_size(free())} free. Free some space, or set TORCH_BISECT_CACHE."
+            )
+
+
+def _venv_python(venv: Path) -> Path:
+    return venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")

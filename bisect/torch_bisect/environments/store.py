@@ -1,0 +1,168 @@
+"""The capped store of environments, shared by any number of runs."""
+
+import json
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from torch_bisect.environments.sizes import files_under, parse_size, size_of
+from torch_bisect.errors import MachineError
+
+DEFAULT_LIMIT = "30GB"
+_RECORD = "torch-bisect.json"
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: Path
+    label: str
+    last_used: float
+
+
+class Store:
+    """Lock order: `changing` is taken before the short lock that guards leases."""
+
+    def __init__(self, folder: Path, limit: int) -> None:
+        # Only this subfolder is ever written or deleted, and its name is the layout's version.
+        self.root = folder.expanduser().resolve() / "store-1"
+        self.limit = limit
+        self.pythons = self.root / "pythons"
+        self.uv_cache = self.root / "uv"
+        self._environments = self.root / "environments"
+        self._leases = self.root / "leases"
+        self._scratch = self.root / "scratch"
+        try:
+            for path in (self.pythons, self._environments, self._leases, self._scratch):
+                path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise MachineError(
+                f"Cannot use {folder} as the store: {error.strerror}. Set TORCH_BISECT_CACHE."
+            ) from None
+        self._change_lock = FileLock(self.root / "change.lock")
+        self._lease_lock = FileLock(self.root / "lease.lock")
+
+    @classmethod
+    def from_settings(cls) -> "Store":
+        folder = os.environ.get("TORCH_BISECT_CACHE") or platformdirs.user_cache_dir("torch-bisect")
+        limit = os.environ.get("TORCH_BISECT_CACHE_LIMIT") or DEFAULT_LIMIT
+        return cls(Path(folder), parse_size(limit, "TORCH_BISECT_CACHE_LIMIT"))
+
+    def path(self, key: str) -> Path:
+        return self._environments / key
+
+    def size(self) -> int:
+        return size_of(self.root)
+
+    def contents(self) -> list[Stored]:
+        """Least recently used first."""
+        found = filter(None, map(self._read, self._environments.iterdir()))
+        return sorted(found, key=lambda stored: stored.last_used)
+
+    @contextmanager
+    def changing(self, waiting: Callable[[], None] = lambda: None) -> Iterator[Path]:
+        """The right to add or remove things, with a scratch folder on the store's disk."""
+        try:
+            self._change_lock.acquire(timeout=0)
+        except Timeout:
+            waiting()
+            self._change_lock.acquire()
+        try:
+            if self._change_lock.lock_counter == 1:
+                for left in (*self._scratch.iterdir(), *self.uv_cache.glob(".tmp*")):
+                    shutil.rmtree(left, ignore_errors=True)  # From a run that was killed.
+            with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+                yield Path(scratch)
+        finally:
+            self._change_lock.release()
+
+    @contextmanager
+    def lease(self, key: str) -> Iterator[None]:
+        """Keep an environment from being evicted. A lease ends with its process at the latest."""
+        path = self._leases / f"{key}.{uuid.uuid4().hex}"
+        with ExitStack() as stack:
+            stack.callback(path.unlink, missing_ok=True)
+            with self._lease_lock:
+                stack.enter_context(FileLock(path))
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    os.utime(self.path(key) / _RECORD)
+
+    def has(self, key: str) -> bool:
+        return self._read(self.path(key)) is not None
+
+    def add(self, key: str, built: Path, label: str) -> None:
+        """Move a finished environment in. One with a missing or damaged record is replaced."""
+        (built / _RECORD).write_text(json.dumps({"label": label}))
+        with self.changing() as scratch:
+            if self.path(key).exists():
+                self.path(key).rename(scratch / key)
+            built.rename(self.path(key))
+
+    def in_use(self, key: str) -> bool:
+        with self._lease_lock:
+            for path in self._leases.glob(f"{key}.*"):
+                try:
+                    with FileLock(path, timeout=0):
+                        pass
+                except Timeout:
+                    return True
+                path.unlink(missing_ok=True)
+        return False
+
+    def trim(self) -> None:
+        self.evict_until(lambda: self.size() <= self.limit)
+
+    def trim_unless_busy(self) -> None:
+        """Does not wait for another run's install, which ends with a trim of its own."""
+        with suppress(Timeout), self._change_lock.acquire(timeout=0):
+            self.trim()
+
+    def evict_until(self, enough: Callable[[], bool]) -> None:
+        """Least recently used first, and never one that is in use."""
+        with self.changing():
+            if enough():
+                return
+            self._drop_unlinked_wheels()
+            whole = [stored.path for stored in self.contents()]
+            for path in [*set(self._environments.iterdir()).difference(whole), *whole]:
+                if enough():
+                    return
+                with self.changing() as scratch, self._lease_lock:
+                    if not self.in_use(path.name):
+                        path.rename(scratch / path.name)
+                self._drop_unlinked_wheels()
+
+    def clear(self) -> None:
+        """Everything that is not in use."""
+        with self.changing() as scratch:
+            self.evict_until(lambda: False)
+            with self._lease_lock:
+                if not any(self.in_use(path.stem) for path in list(self._leases.iterdir())):
+                    for path in (*self.pythons.iterdir(), *self.root.glob(self.uv_cache.name)):
+                        path.rename(scratch / path.name)
+
+    def _drop_unlinked_wheels(self) -> None:
+        # uv unpacks a wheel once and hard-links its files into environments. It can clean its
+        # cache only by package name, which would take the versions that are still used too.
+        with self.changing() as scratch:
+            for wheel in self.uv_cache.glob("archive-v*/*"):
+                if all(file.st_nlink == 1 for file in files_under(wheel)):
+                    wheel.rename(scratch / wheel.name)
+
+    @staticmethod
+    def _read(path: Path) -> Stored | None:
+        try:
+            record = path / _RECORD
+            return Stored(path, json.loads(record.read_text())["label"], record.stat().st_mtime)
+        except (OSError, ValueError, KeyError, TypeError):
+            return None

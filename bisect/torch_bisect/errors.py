@@ -1,0 +1,39 @@
+"""Every error that ends a command, with its exit status."""
+
+import difflib
+from collections.abc import Iterable
+
+EXIT_NO_ANSWER = 1
+EXIT_INTERRUPTED = 130
+
+
+class FatalError(Exception):
+    """Printed without a traceback, so its message names the cause and what to do next."""
+
+    exit_status: int
+
+
+class BadInputError(FatalError):
+    """The command, or a file that it names, is wrong."""
+
+    exit_status = 2
+
+
+class MachineError(FatalError):
+    """The machine cannot do it. Never recorded as evidence about the repro."""
+
+    exit_status = 3
+
+
+class NoEngineError(MachineError):
+    """There is no container engine to use, as opposed to one that failed."""
+
+
+def nearest(wrong: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid value most like a wrong one, or else lists some."""
+    by_lower = {value.lower(): value for value in valid}
+    if close := difflib.get_close_matches(wrong.lower(), by_lower, n=1):
+        return f"Did you mean '{by_lower[close[0]]}'?"
+    values = list(by_lower.values())
+    more = ", ..." if len(values) > 12 else "."
+    return f"Choose from: {', '.join(values[:12])}{more}" if values else ""

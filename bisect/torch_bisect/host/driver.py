@@ -1,0 +1,85 @@
+"""The CUDA driver that the caller's own programs would load, and its files."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torch_bisect.errors import MachineError
+from torch_bisect.resources import INCELL
+
+_STUB_LIBRARY = 34
+_NO_DEVICE = 100
+
+# What libnvidia-container counts as compute and utility libraries, less OpenCL and debugging.
+_LIBRARIES = (
+    "libcuda",
+    "libdxcore",
+    "libnvidia-allocator",
+    "libnvidia-cfg",
+    "libnvidia-fatbinaryloader",
+    "libnvidia-gpucomp",
+    "libnvidia-ml",
+    "libnvidia-nscq",
+    "libnvidia-nvvm*",
+    "libnvidia-pkcs11*",
+    "libnvidia-ptxjitcompiler",
+    "libnvidia-tileiras",
+)
+
+
+@dataclass(frozen=True)
+class Driver:
+    """libcuda's answers. Two drivers are equal if they answer alike, wherever their files are."""
+
+    version: int  # 12040 is CUDA 12.4.
+    status: int  # What cuInit returned.
+    devices: int
+    library: str | None = field(default=None, compare=False)
+
+    @property
+    def cuda(self) -> str:
+        return f"{self.version // 1000}.{self.version % 1000 // 10}"
+
+    @property
+    def broken(self) -> bool:
+        return self.status not in (0, _NO_DEVICE)
+
+
+def parse_driver(output: str) -> Driver | None:
+    """From the output of incell/driver.py."""
+    try:
+        answer = json.loads(output.splitlines()[-1])
+    except (ValueError, IndexError):
+        return None
+    return Driver(**answer) if answer and answer["status"] != _STUB_LIBRARY else None
+
+
+def ask_driver() -> Driver | None:
+    # In a process of its own, as a faulty driver can hang or crash its caller.
+    command = [sys.executable, "-I", str(INCELL / "driver.py")]
+    try:
+        asked = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    except subprocess.SubprocessError as error:
+        how = "hung" if isinstance(error, subprocess.TimeoutExpired) else "crashed"
+        raise MachineError(
+            f"The NVIDIA driver {how} when asked for its GPUs. Check nvidia-smi, or use --gpu none."
+        ) from None
+    return parse_driver(asked.stdout)
+
+
+def driver_files(driver: Driver) -> dict[str, Path]:
+    """The driver's own libraries by the names they are loaded under, and none that sit by them."""
+    if driver.library is None:
+        return {}
+    cuda = Path(driver.library)
+    listed = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    files = {"libcuda.so.1": cuda, "libcuda.so": cuda}
+    for folder in (cuda.parent, *(Path(name) for name in listed if name)):
+        for stem in _LIBRARIES:
+            for path in sorted(folder.glob(f"{stem}.so*")):
+                if path.is_file() and path.parent.name != "stubs":
+                    files.setdefault(path.name, path.resolve())
+    return files

@@ -1,0 +1,82 @@
+"""The machine's GPUs, and which of them a run uses."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import pynvml
+
+from torch_bisect.errors import BadInputError, MachineError
+from torch_bisect.host.driver import Driver, ask_driver
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    compute_capability: str | None
+
+
+@dataclass(frozen=True)
+class Host:
+    """With no GPU in use, every field but `variables` is empty."""
+
+    gpus: tuple[Gpu, ...] = ()
+    driver_version: str | None = None
+    driver: Driver | None = None
+    variables: dict[str, str] = field(default_factory=dict)  # These choose the GPU in a cell.
+
+    @property
+    def has_gpu(self) -> bool:
+        """If so, a cell that cannot see it has not passed."""
+        driver = self.driver
+        return bool(self.gpus) or (driver is not None and (driver.devices > 0 or driver.broken))
+
+    def __str__(self) -> str:
+        names = ", ".join(gpu.name for gpu in self.gpus) or ("a GPU" if self.has_gpu else "no GPU")
+        version = f", driver {self.driver_version}" if self.driver_version else ""
+        return names + version + (f" (up to CUDA {self.driver.cuda})" if self.driver else "")
+
+
+def find_host(choice: str | None) -> Host:
+    """`choice` is --gpu: 'none', a number as nvidia-smi shows it, or None for all."""
+    word = None if choice is None else choice.strip().lower()
+    if word is not None and word != "none" and not word.isdecimal():
+        raise BadInputError(f"--gpu takes a number from nvidia-smi, or 'none', not '{choice}'.")
+    if word == "none" or (word is None and os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")):
+        return Host(variables={"CUDA_VISIBLE_DEVICES": ""})
+    gpus, version = _ask_nvml()
+    driver = ask_driver()
+    if word is None:
+        return Host(gpus, version, driver)
+    index, count = int(word), len(gpus) or (driver.devices if driver else 0)
+    if count == 0:
+        raise MachineError(f"--gpu {index} was asked for, but no NVIDIA GPU was found.")
+    if index >= count:
+        raise BadInputError(f"There is no GPU {index}. The nearest is --gpu {count - 1}.")
+    # CUDA counts the fastest card first unless told to count as nvidia-smi does.
+    variables = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": str(index)}
+    return Host(gpus[index : index + 1], version, driver, variables)
+
+
+def _ask_nvml() -> tuple[tuple[Gpu, ...], str | None]:
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError:
+        return (), None
+    try:
+        gpus = tuple(_describe(index) for index in range(pynvml.nvmlDeviceGetCount()))
+        return gpus, pynvml.nvmlSystemGetDriverVersion()
+    except pynvml.NVMLError:
+        return (), None
+    finally:
+        with suppress(pynvml.NVMLError):
+            pynvml.nvmlShutdown()
+
+
+def _describe(index: int) -> Gpu:
+    name, capability = f"GPU {index}", None
+    with suppress(pynvml.NVMLError):
+        handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+        name = pynvml.nvmlDeviceGetName(handle)
+        capability = "{}.{}".format(*pynvml.nvmlDeviceGetCudaComputeCapability(handle))
+    return Gpu(name, capability)

@@ -1,0 +1,72 @@
+"""Print what really loads in this cell. Usage: probe.py FOLDER_OF_THE_REPRO"""
+
+import importlib.util
+import json
+import os
+import platform
+import re
+import sys
+import warnings
+from typing import Any, Callable, Dict, List, Optional
+
+MARK = "torch-bisect-probe:"
+
+
+def attempt(read: Callable[[], Any]) -> Any:
+    """Each fact is absent from some release, and then it is unknown."""
+    try:
+        return read()
+    except Exception:
+        return None
+
+
+def cudnn_version(torch: Any) -> Optional[str]:
+    number = torch.backends.cudnn.version()
+    if not number:
+        return None
+    major, rest = divmod(number, 10000 if number >= 90000 else 1000)
+    return f"{major}.{rest // 100}.{rest % 100}"
+
+
+def gpu_error(torch: Any) -> Optional[str]:
+    """Why torch sees no GPU, in its own words; None if it sees one."""
+    try:
+        if torch.cuda.is_available():
+            return None
+        torch.cuda.init()
+    except Exception as error:
+        return " ".join(str(error).split()) or type(error).__name__
+    return "torch.cuda.is_available() is False"
+
+
+def cuda_libraries() -> List[str]:
+    with open("/proc/self/maps") as maps:
+        paths = {line[line.index("/") :].rstrip("\n") for line in maps if "/" in line}
+    return sorted(
+        path for path in paths if re.search(r"/lib(cudnn|cublas|cudart|nccl)[^/]*$", path)
+    )
+
+
+def main(repro_folder: str) -> None:
+    warnings.simplefilter("ignore")
+    facts: Dict[str, Any] = {"python": platform.python_version()}
+    sys.path[0] = repro_folder  # So `import torch` finds what it will find in the repro.
+    spec = importlib.util.find_spec("torch")
+    facts["location"] = os.path.realpath(spec.origin) if spec and spec.origin else None
+    try:
+        import torch
+
+        facts["torch"] = str(torch.__version__)
+    except Exception as error:
+        facts["import_error"] = f"{type(error).__name__}: {error}"
+    else:
+        facts["cuda"] = attempt(lambda: ".".join(torch.version.cuda.split(".")[:2]))
+        facts["git"] = attempt(lambda: torch.version.git_version)
+        facts["cudnn"] = attempt(lambda: cudnn_version(torch))
+        facts["gpu_error"] = gpu_error(torch)
+        facts["libraries"] = attempt(cuda_libraries) or []
+    print("\n" + MARK + json.dumps(facts), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,149 @@
+"""Run one command, and leave none of its processes behind.
+
+Usage: supervise.py FOLDER. The command is in FOLDER/request.json; its output and result.json are
+written beside that. Whoever starts this keeps its standard input open, and closing it ends
+everything: that is what cleans up when torch-bisect itself is killed.
+"""
+
+import ctypes
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Any, Dict, List
+
+KEPT_HEAD = 256 * 1024
+KEPT_TAIL = 1024 * 1024
+PR_SET_CHILD_SUBREAPER = 36
+
+
+class Capture(threading.Thread):
+    """The start and the end of a stream, however long it is."""
+
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(daemon=True)
+        self.descriptor = descriptor
+        self.kept = bytearray()
+        self.dropped = 0
+        self.start()
+
+    def run(self) -> None:
+        for chunk in iter(lambda: os.read(self.descriptor, 1 << 16), b""):
+            self.kept += chunk
+            excess = len(self.kept) - KEPT_HEAD - KEPT_TAIL
+            if excess > KEPT_TAIL:
+                del self.kept[KEPT_HEAD : KEPT_HEAD + excess]
+                self.dropped += excess
+
+    def save(self, path: str) -> None:
+        self.join(5)
+        gap = f"\n[{self.dropped} bytes left out]\n".encode() if self.dropped else b""
+        with open(path, "wb") as file:
+            file.write(self.kept[:KEPT_HEAD] + gap + self.kept[KEPT_HEAD:])
+
+
+def children() -> List[int]:
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as file:
+                parent = int(file.read().rpartition(b")")[2].split()[1])
+        except (OSError, IndexError):
+            continue
+        if parent == os.getpid():
+            found.append(int(name))
+    return found
+
+
+def end_tree(process: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        subprocess.call(["taskkill", "/F", "/T", "/PID", str(process.pid)])
+        return
+    with suppress(OSError):  # The group may be empty already.
+        os.killpg(process.pid, signal.SIGKILL)
+    # Those that left the group are adopted by this process as their parents die.
+    deadline = time.monotonic() + 10
+    while sys.platform == "linux" and time.monotonic() < deadline:
+        left = children()
+        if not left:
+            break
+        for pid in left:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, os.WNOHANG)
+        time.sleep(0.01)
+
+
+def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]:
+    abandoned = threading.Event()
+
+    def watch_input() -> None:
+        while os.read(0, 1024):
+            pass
+        abandoned.set()
+
+    threading.Thread(target=watch_input, daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: abandoned.set())
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump of torch is gigabytes.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    started = time.monotonic()
+    process = subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    assert process.stdout
+    assert process.stderr
+    output = {
+        "stdout": Capture(process.stdout.fileno()),
+        "stderr": Capture(process.stderr.fileno()),
+    }
+    while process.poll() is None and time.monotonic() - started < timeout:
+        if abandoned.wait(0.01):
+            break
+    seconds = time.monotonic() - started
+    status = process.poll()
+    if status is None and sys.platform != "win32" and not abandoned.is_set():
+        process.send_signal(signal.SIGABRT)  # faulthandler then logs where it hung.
+        time.sleep(0.3)
+    end_tree(process)
+    if abandoned.is_set():
+        sys.exit("stopped from outside")
+    for name, capture in output.items():
+        capture.save(os.path.join(folder, name))
+    return {"seconds": seconds, "status": status}
+
+
+def main(folder: str) -> None:
+    with open(os.path.join(folder, "request.json")) as file:
+        request = json.load(file)
+    # Only the command gets the cell's variables, and None removes one.
+    for name, value in request["variables"].items():
+        os.environ.pop(name, None)
+        if value is not None:
+            os.environ[name] = value
+    command = [sys.executable if word is None else word for word in request["command"]]
+    try:
+        result = supervise(folder, command, request["timeout"])
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise  # A full disk is not the cell's fault.
+        result = {"error": str(error)}
+    with open(os.path.join(folder, "result.json"), "w") as file:
+        json.dump(result, file)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,1 @@
+"""Flags and YAML become an ordered list of cells."""

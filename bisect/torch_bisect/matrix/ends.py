@@ -1,0 +1,27 @@
+"""Which cell --good or --bad names."""
+
+from collections.abc import Sequence
+
+from torch_bisect.errors import BadInputError, nearest
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.matrix.versions import named_by, neighbours, parse_version
+
+
+def find_end(name: str, cells: Sequence[Cell]) -> int:
+    """The position of the cell with this id, or of the only one with this torch version."""
+    ids = [cell.id for cell in cells]
+    if name in ids:
+        return ids.index(name)
+    wanted = parse_version(name)
+    versions = {i: v for i, cell in enumerate(cells) if (v := parse_version(cell.torch or ""))}
+    if wanted is None or not versions:
+        raise BadInputError(f"No cell is called '{name}'. {nearest(name, ids)}")
+    known = list(versions.values())
+    found = named_by(wanted, known)
+    if found is None:
+        raise BadInputError(f"No cell has torch {name}. {neighbours(wanted, known)}")
+    matches = [i for i, version in versions.items() if version == found]
+    if len(matches) > 1:
+        choices = ", ".join(ids[i] for i in matches)
+        raise BadInputError(f"Several cells have torch {found}. Name one by its id: {choices}.")
+    return matches[0]

@@ -1,0 +1,130 @@
+"""A matrix's YAML, checked and turned into entries. No index is needed yet."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from torch_bisect.errors import BadInputError, nearest
+from torch_bisect.matrix.versions import parse_cuda
+
+FORMAT = "1"
+_AXES = ("torch", "cuda", "cudnn", "python")
+_SOURCES = ("torch", "interpreter", "image")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of `cells`, or the axes of a whole matrix. It may stand for many cells."""
+
+    id: str | None = None
+    torch: tuple[str, ...] = ()
+    cuda: tuple[str, ...] = ()
+    python: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    interpreter: str | None = None
+    image: str | None = None
+
+
+class _Loader(yaml.BaseLoader):
+    """Keeps every scalar as text, so that 1.10 is not 1.1, and refuses a repeated key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise BadInputError(f"line {key.start_mark.line + 1}: '{key.value}' is repeated.")
+            seen.add(key.value)
+        return mapping
+
+
+def parse_matrix(data: bytes) -> list[Entry]:
+    top = _mapping(_load(data), ("format", "cells", "with", *_AXES))
+    if top.pop("format", FORMAT) != FORMAT:
+        raise BadInputError(f"this torch-bisect reads 'format: {FORMAT}' only. Upgrade it.")
+    if "cells" not in top:
+        if "torch" not in top:
+            raise BadInputError("a matrix needs 'torch' or 'cells'.")
+        return [_entry(top, ())]
+    if axis := next((key for key in _AXES if key in top), None):
+        raise BadInputError(f"'{axis}' cannot stand beside 'cells'. Put it inside each cell.")
+    if not isinstance(top["cells"], list) or not top["cells"]:
+        raise BadInputError("'cells' must be a list with at least one cell, like {torch: 2.1}.")
+    shared = _texts(top, "with")
+    entries = []
+    for number, item in enumerate(top["cells"], 1):
+        try:
+            entries.append(_cell(item, shared))
+        except BadInputError as error:
+            raise BadInputError(f"cell {number}: {error}") from None
+    return entries
+
+
+def _load(data: bytes) -> object:
+    try:
+        return yaml.load(data, _Loader)
+    except RecursionError:
+        raise BadInputError("it is nested too deeply to be a matrix.") from None
+    except yaml.MarkedYAMLError as error:
+        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        hint = " Quote a value that starts with '>'." if "block scalar" in str(error) else ""
+        raise BadInputError(f"{where}not valid YAML: {error.problem}.{hint}") from None
+    except yaml.YAMLError:
+        raise BadInputError("it is not text in UTF-8 or UTF-16.") from None
+
+
+def _mapping(value: object, keys: tuple[str, ...]) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise BadInputError("expected keys and values, such as 'torch: 2.1'.")
+    for key in value:
+        if key not in keys:
+            raise BadInputError(f"unknown key '{key}'. {nearest(key, keys)}")
+    return dict(value)
+
+
+def _texts(mapping: dict[str, object], key: str) -> tuple[str, ...]:
+    value = mapping.get(key, [])
+    items: list[Any] = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise BadInputError(f"'{key}' must be a value or a list of values.")
+    if not all(item.strip() for item in items) or (
+        key in _SOURCES and key in mapping and not items
+    ):
+        raise BadInputError(f"'{key}' is empty.")
+    return tuple(item.strip() for item in items)
+
+
+def _text(mapping: dict[str, object], key: str) -> str | None:
+    values = _texts(mapping, key)
+    if len(values) > 1:
+        raise BadInputError(f"'{key}' must be one value.")
+    return values[0] if values else None
+
+
+def _cell(item: object, shared: tuple[str, ...]) -> Entry:
+    mapping = _mapping(item, ("id", "with", "interpreter", "image", *_AXES))
+    if sum(key in mapping for key in _SOURCES) != 1:
+        raise BadInputError("a cell needs exactly one of 'torch', 'interpreter' and 'image'.")
+    if "torch" in mapping:
+        return _entry(mapping, shared)
+    if extra := next((key for key in (*_AXES, "with") if key in mapping), None):
+        raise BadInputError(f"an interpreter or image is used as it is, so it takes no '{extra}'.")
+    return Entry(
+        id=_text(mapping, "id"),
+        interpreter=_text(mapping, "interpreter"),
+        image=_text(mapping, "image"),
+    )
+
+
+def _entry(mapping: dict[str, object], shared: tuple[str, ...]) -> Entry:
+    if "cudnn" in mapping:
+        raise BadInputError("'cudnn' cannot be chosen: each build runs with its own. Remove it.")
+    return Entry(
+        id=_text(mapping, "id"),
+        torch=_texts(mapping, "torch"),
+        cuda=tuple(parse_cuda(cuda) for cuda in _texts(mapping, "cuda")),
+        python=_texts(mapping, "python"),
+        packages=shared + _texts(mapping, "with"),
+    )

@@ -1,0 +1,11 @@
+"""How work in progress is told to whoever is watching."""
+
+from typing import Protocol
+
+
+class Progress(Protocol):
+    def doing(self, text: str) -> None:
+        """What is happening now; the next call may overwrite it."""
+
+    def say(self, text: str) -> None:
+        """A line that stays."""

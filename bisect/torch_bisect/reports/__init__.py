@@ -1,0 +1,1 @@
+"""A run as text or JSON, from its journal alone."""

@@ -1,0 +1,80 @@
+"""What a journal knows about its cells."""
+
+from dataclasses import dataclass
+
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.judge import gpu_cause
+from torch_bisect.runs.records import Facts, Trial
+from torch_bisect.search.evidence import Outcome
+from torch_bisect.search.verdict import Boundary
+
+
+@dataclass(frozen=True)
+class Described:
+    """A cell as the contract gives it: what loaded, or what was expected if it was never tried."""
+
+    id: str
+    torch: str | None
+    cuda: str | None
+    cudnn: str | None
+    python: str | None
+
+
+def facts_of(journal: Journal, position: int) -> Facts:
+    return journal.probes[position].facts if position in journal.probes else Facts()
+
+
+def describe(journal: Journal, position: int) -> Described:
+    cell, facts = journal.started.cells[position], facts_of(journal, position)
+    return Described(
+        id=cell.id,
+        torch=cell.torch or (facts.torch and facts.torch.partition("+")[0]),
+        cuda=facts.cuda if facts.torch else cell.cuda,
+        cudnn=facts.cudnn,
+        python=".".join(facts.python.split(".")[:2]) if facts.python else cell.python,
+    )
+
+
+def telling_trial(journal: Journal, position: int) -> Trial | None:
+    """The trial that decides what a cell counts as."""
+    order = (Outcome.FAIL, Outcome.PASS, Outcome.OTHER_FAILURE, Outcome.SKIP)
+    trials = (trial for trial in journal.trials if trial.position == position)
+    return min(trials, key=lambda trial: order.index(trial.outcome), default=None)
+
+
+def no_gpu_cause(journal: Journal, position: int) -> str | None:
+    """Why a cell cannot use this host's GPU. Where there is none, only the driver can object."""
+    cause = gpu_cause(facts_of(journal, position))
+    return cause if journal.started.has_gpu or cause == "driver_too_old" else None
+
+
+def sides(boundary: Boundary) -> tuple[int, int]:
+    """The passing position and the failing one."""
+    pair = (boundary.before, boundary.after)
+    return pair if boundary.change == "breaks" else (boundary.after, boundary.before)
+
+
+def differences(journal: Journal, boundary: Boundary) -> dict[str, tuple[str | None, str | None]]:
+    """What differs across a boundary, by the names that `cause` uses."""
+
+    def contents(position: int) -> dict[str, str | None]:
+        cell = describe(journal, position)
+        packages = journal.probes[position].packages if both_built else {}
+        main = {"torch": cell.torch, "cuda": cell.cuda, "cudnn": cell.cudnn, "python": cell.python}
+        return main | {name: version for name, version in packages.items() if name not in main}
+
+    both_built = _both_built(journal, boundary)
+    before, after = contents(boundary.before), contents(boundary.after)
+    pairs = {name: (before.get(name), after.get(name)) for name in before | after}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def cause(journal: Journal, boundary: Boundary) -> str | None:
+    """Named only when both locks are known and one thing alone differs."""
+    changed = list(differences(journal, boundary))
+    return changed[0] if len(changed) == 1 and _both_built(journal, boundary) else None
+
+
+def _both_built(journal: Journal, boundary: Boundary) -> bool:
+    probes = (journal.probes.get(position) for position in (boundary.before, boundary.after))
+    return all(probed and probed.packages for probed in probes)

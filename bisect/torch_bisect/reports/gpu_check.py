@@ -1,0 +1,33 @@
+"""The summary of a GPU check, to paste into a report."""
+
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from torch_bisect.host.gpus import Host
+from torch_bisect.reports.as_text import gpu_lines, printable, table
+from torch_bisect.runs.gpu_check import Checked
+
+
+def all_passed(results: Sequence[Checked]) -> bool:
+    present = [result for result in results if not result.absent]
+    return bool(present) and all(result.passed for result in present)
+
+
+def gpu_check_summary(host: Host, results: Sequence[Checked]) -> str:
+    lines = [f"torch-bisect {version('torch-bisect')} on {platform.platform()}", f"Host: {host}"]
+    for result in results:
+        state = "not used" if result.absent else "passed" if result.passed else "FAILED"
+        lines += ["", f"{result.backend.value}: {state}"]
+        if result.error:
+            lines.append(str(result.error))
+        elif (journal := result.journal) and not result.absent:
+            lines += [*journal.notes, table(journal), *gpu_lines(journal)]
+            lines += dict.fromkeys(str(trial.symptom) for trial in journal.trials if trial.symptom)
+    if not all_passed(results):
+        closing = "The check FAILED."
+    elif host.has_gpu:
+        closing = "A cuDNN convolution and a GRU's backward pass ran on the GPU, and match the CPU."
+    else:
+        closing = "The steps ran on the CPU. This says nothing about a GPU."
+    return printable("\n".join([*lines, "", closing]))

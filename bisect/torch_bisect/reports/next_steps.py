@@ -1,0 +1,43 @@
+"""Where to look, and what to install, once a boundary is known."""
+
+import shlex
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from torch_bisect.reports.facts import describe, facts_of, sides
+from torch_bisect.runs.journal import Journal
+from torch_bisect.search.verdict import Boundary
+
+
+def compare_link(journal: Journal, boundary: Boundary) -> str | None:
+    first, last = (_revision(journal, position) for position in (boundary.before, boundary.after))
+    if first is None or last is None or first == last:
+        return None
+    return f"https://github.com/pytorch/pytorch/compare/{first}...{last}"
+
+
+def _revision(journal: Journal, position: int) -> str | None:
+    version = describe(journal, position).torch or ""
+    # A nightly, or a vendor's build such as 2.2.0a0, has no tag.
+    return (
+        f"v{version}" if version.replace(".", "").isdecimal() else facts_of(journal, position).git
+    )
+
+
+def install_command(journal: Journal, boundary: Boundary) -> str | None:
+    """For the working side. NumPy is pinned too, because today's breaks most older releases."""
+    position, _ = sides(boundary)
+    cell = journal.started.cells[position]
+    if not cell.is_build:
+        return None
+    locked = journal.probes[position].packages
+    words: dict[str, str] = {
+        name: f"{name}=={locked[name]}" for name in ("torch", "numpy") if name in locked
+    }
+    for requirement in map(Requirement, cell.packages):
+        name = canonicalize_name(requirement.name)
+        if name in locked:
+            extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
+            words[name] = str(requirement) if requirement.url else f"{name}{extras}=={locked[name]}"
+    return shlex.join([f"python{cell.python}", "-m", "pip", "install", *words.values()])

@@ -1,0 +1,13 @@
+"""Folders that ship with the package."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+INCELL = _PACKAGE / "incell"
+
+
+def shipped(name: str) -> Path:
+    """`images` or `matrices`: inside the package in a wheel, at the top of a checkout."""
+    inside = _PACKAGE / name
+    return inside if inside.is_dir() else _PACKAGE.parents[1] / name

@@ -1,0 +1,1 @@
+"""The loop that joins the other packages, and its journal."""

@@ -1,0 +1,102 @@
+"""One command, from its options to a finished journal."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
+
+from torch_bisect.backends.choose import BackendName, open_backends
+from torch_bisect.backends.request import StartError
+from torch_bisect.backends.variables import shadowing_notes, steering
+from torch_bisect.environments.install import Installer
+from torch_bisect.environments.store import Store
+from torch_bisect.host.gpus import Host, find_host
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.matrix.versions import parse_version
+from torch_bisect.progress import Progress
+from torch_bisect.runs.bench import Bench, existing_target
+from torch_bisect.runs.folders import open_run, runs_folder
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.loop import Loop
+from torch_bisect.runs.options import Options
+from torch_bisect.runs.plan import make_plan, make_problem
+from torch_bisect.runs.records import Started
+from torch_bisect.runs.repro import Repro
+
+
+def investigate(options: Options, progress: Progress) -> Journal:
+    """Resumes the unfinished run of the same repro, options and host, if there is one."""
+    repro = Repro(options.repro)
+    digest = repro.digest()
+    chosen = options.chosen_variables()
+    host = find_host(options.gpu)
+    store = Store.from_settings()
+    plan = make_plan(options)
+    must_probe = _names_unknown_version(options, plan.cells)
+    if not must_probe:
+        make_problem(options, plan.cells)  # Bad input is refused before any image is built.
+    with open_backends(options.backend, plan.cells, host, progress) as backends:
+        variables = steering() | host.variables | chosen
+        bench = Bench(backends, repro, options.arguments, variables, options.timeout)
+        known = [
+            _with_version(cell, bench, progress) if must_probe else cell for cell in plan.cells
+        ]
+        cells, problem = make_problem(options, known)
+        started = Started(
+            time=datetime.now(timezone.utc),
+            repro=str(options.repro),
+            backend=backends.main.name,
+            host=str(host),
+            has_gpu=host.has_gpu,
+            match=options.match,
+            timeout=options.timeout,
+            problem=problem,
+            cells=cells,
+        )
+        asked = replace(options, repro=repro.path, backend=BackendName(started.backend))
+        identity = (asked, digest, plan.asked, started.host, sorted(variables.items()))
+        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:10]
+        with open_run(key, started, progress) as journal:
+            installer = Installer(store, progress, for_container=started.backend != "venv")
+            loop = Loop(journal, bench, installer, progress, digest)
+            span = f"{cells[0].id} to {cells[-1].id}" if len(cells) > 1 else cells[0].id
+            progress.say(f"Cells: {len(cells)}, {span}. Backend: {started.backend}.")
+            for note in (
+                *plan.notes,
+                *backends.notes,
+                *_host_notes(host),
+                *shadowing_notes(chosen),
+            ):
+                loop.note(note)
+            try:
+                loop.finish()
+            finally:
+                if any(cell.is_build for cell in cells):
+                    store.trim_unless_busy()
+    return journal
+
+
+def _names_unknown_version(options: Options, cells: Sequence[Cell]) -> bool:
+    """The torch in an interpreter or image is known only once it has been probed."""
+    ids = {cell.id for cell in cells}
+    ends = [end for end in (options.good, options.bad) if end and end not in ids]
+    return any(map(parse_version, ends)) and not all(cell.is_build for cell in cells)
+
+
+def _with_version(cell: Cell, bench: Bench, progress: Progress) -> Cell:
+    if cell.is_build:
+        return cell
+    progress.doing(f"Probing {cell.id}")
+    try:
+        version = bench.probe(cell, existing_target(cell), runs_folder()).torch
+    except StartError:
+        return cell  # Reported if the search comes to it.
+    return replace(cell, torch=version and version.partition("+")[0])
+
+
+def _host_notes(host: Host) -> list[str]:
+    if not host.has_gpu:
+        return ["No GPU is in use, so the repro runs on the CPU."]
+    if host.driver and host.driver.broken:
+        return [f"The driver fails on the host itself (CUDA error {host.driver.status})."]
+    return []

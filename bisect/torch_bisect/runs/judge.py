@@ -1,0 +1,66 @@
+"""What a trial counts as. Whatever cannot be trusted is a skip."""
+
+from collections.abc import Sequence
+
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.matrix.versions import parse_version
+from torch_bisect.runs.records import Facts, Started, Trial
+from torch_bisect.search.evidence import Outcome
+from torch_bisect.symptoms.compare import same_failure
+from torch_bisect.symptoms.cuda import cuda_family
+from torch_bisect.symptoms.symptom import Ending, Symptom, matches
+
+
+def why_unfit(cell: Cell, facts: Facts) -> str | None:
+    """Why the repro should not even be run here."""
+    if facts.python and not facts.location and not facts.torch:
+        return "torch is not installed"
+    if cell.is_build and facts.torch:
+        loaded, wanted = parse_version(facts.torch), parse_version(cell.torch or "")
+        if loaded is None or wanted is None or loaded.release != wanted.release:
+            return f"torch {facts.torch} loads instead, from {facts.location}"
+    return None
+
+
+def why_pass_is_void(facts: Facts, has_gpu: bool) -> str | None:
+    if facts.import_error:
+        return f"torch does not load: {facts.import_error}"
+    if has_gpu and facts.gpu_error:
+        return f"ran without the GPU: {gpu_trouble(facts)}"
+    return None
+
+
+def gpu_cause(facts: Facts) -> str | None:
+    """The contract's name for why torch sees no GPU."""
+    if facts.gpu_error is None:
+        return None
+    if cuda_family(facts.gpu_error) == "driver_too_old":
+        return "driver_too_old"
+    return "cpu_only_build" if facts.cuda is None else "unknown"
+
+
+def gpu_trouble(facts: Facts) -> str:
+    return {
+        "driver_too_old": f"driver too old for CUDA {facts.cuda}",
+        "cpu_only_build": "a CPU-only build",
+    }.get(gpu_cause(facts) or "", facts.gpu_error or "")
+
+
+def sought_symptom(trials: Sequence[Trial]) -> Symptom | None:
+    return next((trial.symptom for trial in trials if trial.outcome is Outcome.FAIL), None)
+
+
+def judge_failure(
+    started: Started, trials: Sequence[Trial], ending: Ending, symptom: Symptom
+) -> Outcome:
+    if started.match is not None:
+        counts = matches(started.match, ending, symptom)
+    elif started.problem.bad is None:
+        counts = True
+    elif sought := sought_symptom(trials):
+        counts = same_failure(sought, symptom)
+    else:
+        # The bad end is tried first and gives the symptom. If it passed, the first failure
+        # anywhere does. If it could not be tested, nothing is known to be the user's failure.
+        counts = not trials or trials[0].outcome is Outcome.PASS
+    return Outcome.FAIL if counts else Outcome.OTHER_FAILURE

@@ -1,0 +1,76 @@
+"""The lines of a journal. A change to one is a change to a stored format: see docs/formats.md."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.search.evidence import Outcome, Problem
+from torch_bisect.search.verdict import Verdict
+from torch_bisect.symptoms.symptom import Symptom
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the probe found in a cell. None is unknown."""
+
+    python: str | None = None
+    torch: str | None = None
+    cuda: str | None = None
+    cudnn: str | None = None
+    git: str | None = None
+    location: str | None = None
+    libraries: tuple[str, ...] = ()
+    import_error: str | None = None
+    gpu_error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started:
+    record: Literal["started"] = "started"
+    format: int = FORMAT
+    time: datetime
+    repro: str
+    backend: str
+    host: str
+    has_gpu: bool
+    match: str | None
+    timeout: float
+    problem: Problem
+    cells: tuple[Cell, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noted:
+    record: Literal["noted"] = "noted"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probed:
+    record: Literal["probed"] = "probed"
+    position: int
+    facts: Facts
+    packages: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    record: Literal["trial"] = "trial"
+    position: int
+    outcome: Outcome
+    seconds: float = 0.0
+    symptom: Symptom | None = None
+    skipped_because: str | None = None
+    log: str | None = None  # Relative to the run's folder.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished:
+    record: Literal["finished"] = "finished"
+    verdict: Verdict
+
+
+Record = Started | Noted | Probed | Trial | Finished

@@ -1,0 +1,1 @@
+"""Output and exit status become a symptom, and symptoms are compared."""

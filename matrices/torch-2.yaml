@@ -1,0 +1,2 @@
+# Every 2.x release.
+torch: 2.x

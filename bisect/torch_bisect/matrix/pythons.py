@@ -1,6 +1,5 @@
 """Which Python each build gets."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from torch_bisect.catalog.builds import Build
@@ -11,17 +10,19 @@ def _minor(python: str) -> int:
 
 
 def assign_pythons(builds: Sequence[Build], preferred: str) -> list[str]:
-    """One Python for as many builds as it can serve, and the same again for the rest.
+    """As few changes of Python as can be, since each is a second suspect at a boundary.
 
-    A change of Python is a second suspect at a boundary. Ties go to the Python nearest the
-    preferred one, which the repro was most likely written for.
+    Where several Pythons would do, the one nearest the preferred is taken, as the repro was most
+    likely written for that.
     """
-    chosen: dict[int, str] = {}
-    while rest := [i for i in range(len(builds)) if i not in chosen]:
-        serves = Counter(python for i in rest for python in builds[i].uploaded)
-        best = max(
-            serves,
-            key=lambda p: (serves[p], -abs(_minor(p) - _minor(preferred)), -_minor(p)),
-        )
-        chosen.update({i: best for i in rest if best in builds[i].uploaded})
-    return [chosen[i] for i in range(len(builds))]
+    stretches: list[tuple[int, set[str]]] = []
+    for build in builds:
+        if stretches and (common := stretches[-1][1] & build.uploaded.keys()):
+            stretches[-1] = (stretches[-1][0] + 1, common)
+        else:
+            stretches.append((1, set(build.uploaded)))
+    return [
+        min(pythons, key=lambda python: (abs(_minor(python) - _minor(preferred)), _minor(python)))
+        for length, pythons in stretches
+        for _ in range(length)
+    ]

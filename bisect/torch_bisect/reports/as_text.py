@@ -90,6 +90,8 @@ def _boundary(journal: Journal, boundary: Boundary) -> list[str]:
         for name, (before, after) in changed.items()
         if name not in hidden
     ] + [f"{len(hidden)} of NVIDIA's wheels"] * bool(hidden)
+    if len(changes) > 1:
+        changes.append("(any of these may be the cause)")
     trust = "one trial a cell" if journal.started.problem.deterministic else None
     rows = {
         "Failure": failing and _short(str(failing.symptom), 200),

@@ -100,6 +100,12 @@ def _about_boundaries(journal: Journal) -> Iterator[str]:
                 f"The failure in {_name(journal, failing.position)} reads differently from the "
                 f"first one seen ({sought}). If they are two faults, choose one with --match."
             )
+        old, new = (describe(journal, p).python for p in (boundary.before, boundary.after))
+        if old != new:
+            yield (
+                f"Python also changes at {_name(journal, boundary.after)}, from {old} to {new}, "
+                "and may be the cause. --python keeps one Python for every build."
+            )
         if failing.symptom.kind == "hang" and passing.seconds > journal.started.timeout / 2:
             yield (
                 f"A pass takes {passing.seconds:.0f} s of the {journal.started.timeout:g} s "

@@ -2,6 +2,7 @@
 # A private Docker engine with the base image, for a Debian machine with no image registry.
 #
 #   eval "$(scripts/test-engine.sh)"        start it, or find it running, and set DOCKER_HOST
+#   eval "$(scripts/test-engine.sh empty)"  the same, with no images
 #   eval "$(scripts/test-engine.sh stop)"   stop it and delete its data
 #
 # Needs root. TORCH_BISECT_ENGINE_DIR moves its data; keep that path short, as it holds sockets.
@@ -91,16 +92,18 @@ stop_engine() {
 
 [ "$(id -u)" -eq 0 ] || die "starting or stopping an engine needs root"
 case "${1:-start}" in
-start)
+start | empty)
   install_tools
   running || start_engine
-  import_debian
-  build_base
+  if [ "${1:-}" != empty ]; then
+    import_debian
+    build_base
+  fi
   printf 'export DOCKER_HOST=%q\n' "$DOCKER_HOST" >&3
   ;;
 stop)
   stop_engine
   echo "unset DOCKER_HOST" >&3
   ;;
-*) die "unknown command '$1': use start or stop" ;;
+*) die "unknown command '$1': use start, empty or stop" ;;
 esac

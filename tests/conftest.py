@@ -1,0 +1,137 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import textwrap
+from contextlib import closing
+from pathlib import Path
+
+import docker
+import pytest
+from hypothesis import settings
+
+from support.tools import ROOT, Quiet, missing
+from torch_bisect.environments.index import list_builds
+from torch_bisect.environments.install import Installer
+from torch_bisect.environments.store import Store
+from torch_bisect.matrix.expand import expand
+from torch_bisect.matrix.parse import Entry
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=400
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also bisect every recorded regression")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        items[:] = [item for item in items if item not in slow]
+        config.hook.pytest_deselected(items=slow)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_store():
+    """Kept between test runs, as it takes gigabytes to fill, and apart from the user's store."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = os.environ.get("TORCH_BISECT_TEST_STORE", ROOT / ".tox" / "store")
+        patch.setenv("TORCH_BISECT_CACHE", str(folder))
+        patch.setenv("TORCH_BISECT_CACHE_LIMIT", "16GB")
+        patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    path = tmp_path / "my project"
+    path.mkdir()
+    monkeypatch.chdir(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def builds():
+    return list_builds()
+
+
+@pytest.fixture(scope="session")
+def real_torch(_own_store, builds):
+    """torch 1.9.0, which is quick to import, in an environment that a container can use too."""
+    [cell], _ = expand([Entry(torch=("1.9.0",), python=("3.7",))], builds, "3.7")
+    with Installer(Store.from_settings(), Quiet(), for_container=True).environment(cell) as made:
+        yield made
+
+
+@pytest.fixture
+def engine():
+    try:
+        client = docker.from_env()
+    except docker.errors.DockerException:
+        missing('a Docker engine: eval "$(scripts/test-engine.sh)"')
+    with closing(client):
+        yield client
+
+
+@pytest.fixture(params=["venv", "docker"])
+def backend_name(request):
+    if request.param == "docker":
+        request.getfixturevalue("engine")
+    return request.param
+
+
+@pytest.fixture
+def planted(real_torch):
+    """A repro whose behaviour depends on `n`, its cell's number, and a matrix of cells c0, c1..."""
+
+    def plant(body, cells=8):
+        head = "import os, sys, time\nn = int(os.environ['TORCH_BISECT_CELL'][1:])\n"
+        Path("repro.py").write_text(head + textwrap.dedent(body))
+        listed = [{"id": f"c{n}", "interpreter": str(real_torch.python)} for n in range(cells)]
+        Path("matrix.yaml").write_text(json.dumps({"cells": listed}))
+        return ("repro.py", "--matrix", "matrix.yaml", "--gpu", "none")
+
+    return plant
+
+
+@pytest.fixture
+def stand_in(tmp_path):
+    """Builds a driver's libraries, and returns their folder, for LD_LIBRARY_PATH."""
+    if not shutil.which("cc"):
+        missing("a C compiler")
+
+    def build(cuda=10000, version="410.48", name="GeForce RTX 2080", capability=75, gpus=1, init=0):
+        target = tmp_path / f"driver {version}"
+        target.mkdir()
+        values = {
+            "CUDA_VERSION": cuda,
+            "INIT_STATUS": init,
+            "GPUS": gpus,
+            "CAPABILITY": capability,
+            "DRIVER_VERSION": f'"{version}"',
+            "GPU_NAME": f'"{name}"',
+        }
+        flags = ["-shared", "-fPIC", *(f"-D{key}={value}" for key, value in values.items())]
+        for library in ("libcuda", "libnvidia-ml"):
+            # As NVIDIA installs them: a file with the driver's version, and a link to it.
+            real = target / f"{library}.so.{version}"
+            source = ROOT / "tests" / "stand_in" / f"{library}.c"
+            subprocess.run(
+                ["cc", *flags, f"-Wl,-soname,{library}.so.1", "-o", real, source], check=True
+            )
+            (target / f"{library}.so.1").symlink_to(real.name)
+        return target
+
+    return build
+
+
+@pytest.fixture
+def dead_address():
+    """A loopback port of our own that refuses connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield "{}:{}".format(*held.getsockname())

@@ -1,0 +1,113 @@
+"""Whole runs, with a fault planted in cells that all share one real torch."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.tools import cli, cli_json, edges, outcomes
+
+ENDS = ("--good", "c0", "--bad", "c7", "--deterministic")
+
+
+def test_the_json_is_the_contracts_and_report_repeats_it(planted):
+    report = cli_json("run", *planted("assert n < 5"), "--good", "c0", "--bad", "c7")
+    [boundary] = report["boundaries"]
+    assert (report["format"], report["backend"], report["verdict"]) == (1, "venv", "changed")
+    assert edges(report) == [("breaks", "c4", "c5")]
+    assert list(boundary["after"]) == ["id", "torch", "cuda", "cudnn", "python"]
+    assert (boundary["after"]["torch"], boundary["after"]["python"]) == ("1.9.0", "3.7")
+    assert (boundary["untested_between"], boundary["cause"]) == ([], None)
+    assert 0.95 < boundary["confidence"] < 1
+    assert (report["ruled_out"], report["workarounds"]) == ([], [])
+    assert json.loads(cli("report", "--format", "json").stdout) == report
+    assert "The repro breaks in c5 (torch 1.9.0)" in cli("report", report["run"]).stdout
+
+
+def test_a_boundary_behind_untestable_cells_is_a_range(planted):
+    body = """
+    if n == 3: sys.exit(125)
+    if n == 4: raise RuntimeError("something else")
+    if n >= 5: raise RuntimeError("the bug")
+    """
+    report = cli_json("run", *planted(body), *ENDS)
+    assert edges(report) == [("breaks", "c2", "c5")]
+    assert [cell["id"] for cell in report["boundaries"][0]["untested_between"]] == ["c3", "c4"]
+    assert (outcomes(report)["c3"], outcomes(report)["c4"]) == ("skip", "other_failure")
+    assert "somewhere after c2" in report["summary"]
+
+
+def test_the_bad_end_alone_looks_both_ways(planted):
+    report = cli_json("run", *planted("assert not 2 <= n <= 4"), "--bad", "c3", "--deterministic")
+    assert edges(report) == [("breaks", "c1", "c2"), ("fixed", "c4", "c5")]
+
+
+def test_with_no_ends_any_failure_is_an_edge_of_the_working_set(planted):
+    report = cli_json("run", *planted("assert n > 1\n1 / (n < 3)", 5), "--deterministic")
+    assert edges(report) == [("fixed", "c1", "c2"), ("breaks", "c2", "c3")]
+
+
+def test_match_chooses_between_two_faults_on_one_line(planted):
+    repro = planted("if n > 1: raise OSError('disk gone' if n < 4 else 'kernel crashed')", 6)
+    loose = cli_json("run", *repro, "--good", "c0", "--bad", "c5", "--deterministic")
+    assert any("choose one with --match" in note for note in loose["notes"])
+    exact = cli_json("run", *repro, "--match", "kernel", "--deterministic")
+    assert edges(exact) == [("breaks", "c1", "c4")]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "verdict", "said"),
+    [
+        ("", 0, "always_passes", "The bad end, c2 (torch 1.9.0), passes."),
+        ("import gone", 0, "always_fails", "The good end, c0 (torch 1.9.0), fails: ModuleNot"),
+        ("assert n > 0", 0, "changed", "Were --good and --bad swapped?"),
+        ("1 / (n > 1)\nassert False", 1, "inconclusive", "fails in another way: ZeroDivision"),
+        ("sys.exit(125 if n == 2 else n)", 1, "inconclusive", "bad end could not be tested"),
+    ],
+)
+def test_ends_that_are_not_as_claimed_are_said_plainly(planted, body, status, verdict, said):
+    ends = ("--good", "c0", "--bad", "c2", "--deterministic")
+    assert said in cli("run", *planted(body), *ends, status=status).stdout
+    assert json.loads(cli("report", "--format", "json").stdout)["verdict"] == verdict
+
+
+def test_a_failure_that_comes_and_goes_gets_no_boundary(planted):
+    body = "first = not os.path.exists('seen')\nopen('seen', 'w')\nassert not first"
+    report = cli_json("run", *planted(body, 2), "--good", "c0", "--bad", "c1", status=1)
+    assert (report["verdict"], report["boundaries"]) == ("inconclusive", [])
+    assert "both passes and fails in c1" in report["summary"]
+
+
+def test_a_sweep_runs_every_cell(planted):
+    report = cli_json("sweep", *planted("assert n % 2", 4), "--deterministic")
+    assert outcomes(report) == {"c0": "fail", "c1": "pass", "c2": "fail", "c3": "pass"}
+    assert len(report["boundaries"]) == 3
+
+
+def test_an_interpreter_can_be_named_by_its_torch_and_one_without_torch_is_skipped(real_torch):
+    cells = [{"id": "bare", "interpreter": sys.executable}, {"interpreter": str(real_torch.python)}]
+    Path("m.yaml").write_text(json.dumps({"cells": cells}))
+    Path("r.py").write_text("import torch\nassert False")
+    report = cli_json("run", "r.py", "--matrix", "m.yaml", "--bad", "1.9.0", status=1)
+    assert outcomes(report) == {"bare": "skip", str(real_torch.python): "fail"}
+
+
+def test_variables_that_are_withheld_are_announced_and_can_be_passed(planted):
+    repro = (*planted("import helper", 1), "--deterministic")
+    Path("lib").mkdir()
+    Path("lib/helper.py").write_text("")
+    withheld = cli("run", *repro, PYTHONPATH="lib").stdout
+    assert "Cells do not get your PYTHONPATH" in withheld
+    assert "No module named 'helper'" in withheld
+    passed = cli("run", *repro, "--env", "PYTHONPATH", PYTHONPATH="lib").stdout
+    assert "may shadow" in passed
+    assert "the repro passes" in passed
+
+
+def test_a_repros_words_stay_text(planted):
+    repro = planted(r"raise OSError('[bold]\x1b[2J\x1b]0;x\x07' + sys.argv[1])", 1)
+    Path("repro.py").rename(name := "my repro; $(x) é.py")
+    done = cli("run", name, *repro[1:], "--deterministic", "--", "--json")
+    assert r"[bold]\x1b[2J\x1b]0;x\x07--json" in done.stdout
+    assert "\x1b" not in done.stdout + done.stderr

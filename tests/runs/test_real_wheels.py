@@ -1,0 +1,128 @@
+"""Real changes between real releases."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.tools import ROOT, cli, cli_json, edges, outcomes, x86_64_only
+from torch_bisect.environments.pythons import fetch_python, python_in
+from torch_bisect.resources import INCELL
+
+pytestmark = x86_64_only
+NEIGHBOURS = ("--good", "1.8.1", "--bad", "1.9.0", "--python", "3.7", "--gpu", "none")
+
+
+def test_a_release_that_fails_for_another_reason_is_searched_around(backend_name):
+    ends = ("--good", "1.6.0", "--bad", "1.9.0", "--python", "3.7", "--gpu", "none")
+    report = cli_json("run", ROOT / "examples/old_detector.py", *ends, "--backend", backend_name)
+    [boundary] = report["boundaries"]
+    assert report["backend"] == backend_name
+    assert edges(report, "torch") == [("breaks", "1.8.1", "1.9.0")]
+    assert outcomes(report)["1.6.0-cu102"] == "other_failure"
+    assert (boundary["before"]["cuda"], boundary["before"]["cudnn"]) == ("10.2", "7.6.5")
+    assert boundary["install"] == "python3.7 -m pip install torch==1.8.1 numpy==1.20.1"
+    assert len(list(Path().glob(".torch-bisect/*/locks/*/pylock.toml"))) == len(outcomes(report))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "expected"),
+    [
+        ("load_whole_model", "2.4.0", "2.7.1", [("breaks", "2.5.1", "2.6.0")]),
+        ("first_batch", "1.8.0", "2.0.1", [("breaks", "1.12.1", "1.13.0")]),
+        ("mish", "1.12.1", "1.5.0", [("fixed", "1.8.1", "1.9.0")]),
+        ("old_detector", "1.3.0", "1.9.0", [("breaks", "1.8.1", "1.9.0")]),
+        (
+            "integer_division",
+            None,
+            "1.6.0",
+            [("breaks", "1.5.1", "1.6.0"), ("fixed", "1.6.0", "1.7.0")],
+        ),
+    ],
+)
+def test_each_example_gives_its_boundaries(engine, name, good, bad, expected):
+    ends = ("--bad", bad, *(("--good", good) if good else ()))
+    report = cli_json("run", ROOT / f"examples/{name}.py", *ends, "--backend=docker", "--gpu=none")
+    assert edges(report, "torch") == expected
+
+
+@pytest.mark.parametrize(
+    ("fault", "symptom"),
+    [
+        ("ctypes.string_at(0)", "killed by SIGSEGV at r.py:3"),
+        ("threading.Event().wait()", "hang (timed out)"),
+    ],
+)
+def test_a_segfault_and_a_hang_are_bisected(backend_name, fault, symptom):
+    Path("r.py").write_text(
+        f"import ctypes, threading, torch\nif hasattr(torch.nn, 'Mish'):\n  {fault}"
+    )
+    flags = ("--backend", backend_name, "--timeout", "10", "--deterministic")
+    report = cli_json("run", "r.py", *NEIGHBOURS, *flags)
+    assert edges(report, "torch") == [("breaks", "1.8.1", "1.9.0")]
+    assert report["trials"][0]["symptom"] == symptom
+
+
+def test_with_no_engine_venv_does_the_job_and_says_so(folder):
+    nowhere = f"unix://{folder}/none"
+    done = cli("run", ROOT / "examples/old_detector.py", *NEIGHBOURS, DOCKER_HOST=nowhere)
+    assert "Using plain virtual environments (venv), as no Docker engine answers." in done.stdout
+    assert "The repro breaks in torch 1.9.0" in done.stdout
+    assert "Trial 1 in 1.9.0-cu102" in done.stderr
+
+
+def test_a_cell_that_cannot_be_installed_is_searched_around():
+    cells = [
+        {"torch": "1.8.0"},
+        {"torch": "1.8.1", "with": "torchvision==0.10.0"},
+        {"torch": "1.9.0"},
+    ]
+    Path("m.yaml").write_text(json.dumps({"cells": cells}))
+    flags = ("--matrix", "m.yaml", "--python", "3.7", "--gpu", "none", "--deterministic")
+    report = cli_json("run", ROOT / "examples/mish.py", *flags, "--good", "1.9.0", "--bad", "1.8.0")
+    assert edges(report, "torch") == [("fixed", "1.8.0", "1.9.0")]
+    assert report["trials"][-1]["skipped_because"].startswith("install failed")
+
+
+def test_packages_are_added_from_flags_and_files():
+    Path("m.yaml").write_text("torch: 1.9.0\npython: 3.7")
+    Path("needs.txt").write_text("torch==2.0.0\ntorchvision==0.15.1")
+    Path("r.py").write_text("import six, torchvision\nassert torchvision.__version__[:4] == '0.10'")
+    flags = ("--matrix", "m.yaml", "--gpu", "none", "--deterministic")
+    report = cli_json("run", "r.py", *flags, "--with", "six", "-r", "needs.txt")
+    assert report["verdict"] == "always_passes"
+
+
+def test_a_driver_for_cuda_10_0_is_too_old_for_1_3_but_not_for_1_2(backend_name, stand_in):
+    Path("m.yaml").write_text("torch: [1.2.0, 1.3.0]")
+    Path("uses.py").write_text("import torch\ntorch.ones(1).cuda()")
+    Path("falls.py").write_text("import torch\ntorch.cuda.is_available() and torch.ones(1).cuda()")
+    flags = ("--matrix", "m.yaml", "--backend", backend_name, "--deterministic")
+    libraries = stand_in(cuda=10000)
+
+    report = cli_json("sweep", "uses.py", *flags, LD_LIBRARY_PATH=libraries)
+    older, newer = (trial["symptom"] for trial in report["trials"])
+    assert report["backend"] == backend_name
+    assert "driver on your system is too old (found version 10000)" in newer
+    assert "unknown error" in older  # Past the check: there is no card behind the stand-in.
+    ruled_out = [(row["cell"]["torch"], row["reason"]) for row in report["ruled_out"]]
+    assert ruled_out == [("1.3.0", "driver_too_old")]
+    assert "1.3.0-cu101 cannot use the GPU: driver too old for CUDA 10.1" in cli("report").stdout
+
+    fell_back = cli_json("sweep", "falls.py", *flags, status=1, LD_LIBRARY_PATH=libraries)
+    assert set(outcomes(fell_back).values()) == {"skip"}
+
+
+def test_what_runs_inside_a_cell_runs_on_python_3_6(tmp_path):
+    fetch_python("3.6", tmp_path, tmp_path / "3.6")
+    python = python_in(tmp_path / "3.6")
+    for script in INCELL.glob("*.py"):
+        check = "import sys; compile(open(sys.argv[1]).read(), 'x', 'exec')"
+        subprocess.run([python, "-c", check, script], check=True)
+    request = {"command": [None, str(INCELL / "probe.py"), "."], "timeout": 60, "variables": {}}
+    Path("request.json").write_text(json.dumps(request))
+    with subprocess.Popen([python, INCELL / "supervise.py", "."], stdin=subprocess.PIPE) as process:
+        assert process.wait() == 0
+    assert '"python": "3.6.' in Path("stdout").read_text()

@@ -1,0 +1,107 @@
+import json
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.tools import COMMAND, ROOT, cli, cli_json, edges, processes_with, wait_for
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.records import Noted
+
+BODY = """
+import helper
+print(n, file=open("tried", "a"), flush=True)
+if n == 3 and not os.path.exists("paused"):
+    open("paused", "w")
+    time.sleep(600)
+assert n < 5
+"""
+
+
+@pytest.fixture
+def stopped(planted):
+    """A run that is stopped during its third trial. Returns its arguments."""
+
+    def stop(how):
+        Path("helper.py").write_text("")
+        arguments = (*planted(BODY), "--good", "c0", "--bad", "c7", "--deterministic")
+        with subprocess.Popen([*COMMAND, "run", *arguments], stderr=subprocess.DEVNULL) as process:
+            wait_for(Path("paused").exists)
+            process.send_signal(how)
+        assert process.returncode == (130 if how == signal.SIGINT else -how)
+        wait_for(lambda: not processes_with(str(Path("repro.py").absolute())))
+        return arguments
+
+    return stop
+
+
+def tried():
+    return Path("tried").read_text().split()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_the_same_command_resumes_and_repeats_no_finished_trial(stopped, how):
+    arguments = stopped(how)
+    assert "unfinished" in cli("report").stdout
+    assert edges(cli_json("run", *arguments)) == [("breaks", "c4", "c5")]
+    assert tried() == ["7", "0", "3", "3", "5", "4"]
+    assert not list(Path().glob(".torch-bisect/*/scratch-*"))
+
+
+@pytest.mark.parametrize("edited", ["repro.py", "helper.py"])
+def test_a_changed_repro_starts_a_new_run(stopped, edited):
+    arguments = stopped(signal.SIGINT)
+    Path(edited).write_text(Path(edited).read_text() + "\n# edited")
+    cli("run", *arguments)
+    assert tried()[3:5] == ["7", "0"]
+
+
+def test_a_finished_run_is_not_passed_off_as_a_new_one(planted):
+    arguments = (*planted("print(n, file=open('tried', 'a'))", 1), "--deterministic")
+    assert cli_json("run", *arguments)["run"] != cli_json("run", *arguments)["run"]
+    assert tried() == ["0", "0"]
+
+
+def test_a_repro_edited_during_the_run_stops_it(planted):
+    done = cli("run", *planted("open(__file__, 'a').write('#')", 2), status=2)
+    assert "edited during the run" in done.stderr
+
+
+@pytest.fixture
+def sample():
+    return Path(shutil.copy(ROOT / "tests/samples/journal-1.jsonl", "journal.jsonl"))
+
+
+def test_a_journal_of_format_1_opens_whole(sample):
+    report = json.loads(cli("report", sample, "--format", "json").stdout)
+    assert edges(report, "torch") == [("breaks", "1.12.1", "1.13.0")]
+    assert len(report["trials"]) == 8
+    assert report["boundaries"][0]["differences"]["cudnn"] == ["7.6.5", "8.5.0"]
+    text = cli("report", sample).stdout
+    assert "The repro breaks in torch 1.13.0 (it last works in torch 1.12.1)." in text
+    assert "https://github.com/pytorch/pytorch/compare/v1.12.1...v1.13.0" in text
+    assert "python3.10 -m pip install torch==1.12.1 numpy==1.23.1" in text
+
+
+def test_a_line_cut_off_by_a_crash_loses_only_itself(sample):
+    sample.write_bytes(sample.read_bytes()[:-20])
+    journal = Journal.read(sample)
+    assert (len(journal.trials), journal.verdict) == (8, None)
+    journal.append(Noted(text="later"))
+    assert Journal.read(sample).notes[-1] == "later"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('"format": 1', '"format": 2', "Upgrade torch-bisect"),
+        ('"record": "noted"', "oops", "damaged at line 2"),
+        ('"position": 4', '"position": 40', "damaged at line 3"),
+    ],
+)
+def test_a_journal_that_cannot_be_read_is_refused_and_left_alone(sample, old, new, said):
+    sample.write_text(text := sample.read_text().replace(old, new))
+    assert said in cli("report", sample, status=2).stderr
+    assert sample.read_text() == text

@@ -1,0 +1,72 @@
+"""What several test files share."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+COMMAND = [sys.executable, "-m", "torch_bisect"]
+
+x86_64_only = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="old releases have x86-64 wheels only"
+)
+
+
+class Quiet:
+    def __init__(self):
+        self.lines = []
+
+    def doing(self, text):
+        self.lines.append(text)
+
+    say = doing
+
+
+def missing(what):
+    """A developer's machine may lack a part. CI may not."""
+    if os.environ.get("CI"):
+        pytest.fail(f"CI needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+def cli(*arguments, status=0, **variables):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | {name: str(value) for name, value in variables.items()},
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def cli_json(command, *arguments, **options):
+    return json.loads(cli(command, "--json", *arguments, **options).stdout)
+
+
+def edges(report, by="id"):
+    return [(b["change"], b["before"][by], b["after"][by]) for b in report["boundaries"]]
+
+
+def outcomes(report):
+    return {trial["cell"]["id"]: trial["outcome"] for trial in report["trials"]}
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def processes_with(word):
+    found = psutil.process_iter(["cmdline"])
+    return [process for process in found if word in " ".join(process.info["cmdline"] or ())]

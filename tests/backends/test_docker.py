@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -66,6 +67,23 @@ def test_a_container_killed_from_outside_is_no_evidence(engine, one_build):
         engine.api.kill(mine["Id"])
     assert process.returncode == 3
     assert json.loads(cli("report", "--format", "json").stdout)["trials"] == []
+
+
+def test_a_container_that_never_ends_is_given_up_on(engine, tmp_path, monkeypatch):
+    monkeypatch.setattr(docker_backend, "_GRACE_SECONDS", 5)
+
+    def freeze():
+        wait_for(Path("running").exists)
+        engine.api.pause(next(c["Id"] for c in ours(engine) if str(tmp_path) in c["Command"]))
+
+    source = "import time; open('running', 'w'); time.sleep(600)"
+    request = Request(("-c", source), 10, Path.cwd(), Path(tempfile.mkdtemp(dir=tmp_path)))
+    with closing(DockerBackend(Host(), Quiet())) as backend, ThreadPoolExecutor() as pool:
+        frozen = pool.submit(freeze)
+        with pytest.raises(MachineError, match="cut short"):
+            backend.execute(Target(), request)
+    frozen.result()
+    assert not [c for c in ours(engine) if str(tmp_path) in c["Command"]]
 
 
 def test_the_environment_is_read_only_and_named_files_are_there(engine, one_build, tmp_path):

@@ -8,7 +8,7 @@ from torch_bisect.environments.install import Installer
 from torch_bisect.environments.locks import Lock, resolve
 from torch_bisect.environments.store import Store
 from torch_bisect.environments.uv import InstallError
-from torch_bisect.errors import MachineError
+from torch_bisect.errors import BadInputError, MachineError
 from torch_bisect.matrix.expand import expand
 from torch_bisect.matrix.parse import Entry
 
@@ -53,6 +53,11 @@ def test_a_conflict_is_the_cells_fault(locked):
         locked("torchvision==0.9.1")
 
 
+def test_a_package_that_does_not_exist_is_bad_input(locked):
+    with pytest.raises(BadInputError, match="no package called 'torch-bisect-no-such-package'"):
+        locked("torch_bisect_no_such_package")
+
+
 def test_a_dead_index_is_the_machines_fault(locked, monkeypatch, dead_address):
     monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://me:secret@{dead_address}/simple")
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")
@@ -72,7 +77,9 @@ def test_an_environment_is_reused_and_has_its_bytecode(cell, real_torch):
     progress = Quiet()
     with Installer(Store.from_settings(), progress, for_container=True).environment(cell) as again:
         assert again.python == real_torch.python
-    assert not [line for line in progress.lines if line.startswith(("Install", "Download"))]
+    assert not [
+        line for line in progress.lines if line.startswith(("Fetch", "Install", "Download"))
+    ]
     assert list(again.folders[0].glob("lib/*/site-packages/torch/__pycache__/__init__.*.pyc"))
 
 

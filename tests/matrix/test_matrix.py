@@ -85,6 +85,7 @@ def test_a_matrix_saved_on_windows_reads_the_same(encoding):
         ("1.8.0", "2.0.1", ["3.9"]),
         ("1.9.0", "1.3.0", ["3.7"]),
         ("2.4.0", "2.7.1", ["3.11"]),
+        ("2.0.0", "2.3.0", ["3.10"]),  # 2.0 has wheels for 3.11, but no torch.compile there.
         ("1.0.0", "2.16.0", ["3.7", "3.11"]),
     ],
 )

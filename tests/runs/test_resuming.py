@@ -85,6 +85,16 @@ def test_a_journal_of_format_1_opens_whole(sample):
     assert "python3.10 -m pip install torch==1.12.1 numpy==1.23.1" in text
 
 
+def test_a_change_of_python_at_the_boundary_is_pointed_out(sample):
+    assert "Python also changes" not in cli("report", sample).stdout
+    lines = sample.read_text().splitlines(keepends=True)
+    older = [
+        x.replace('"python": "3.10.', '"python": "3.7.') if "1.12.1" in x else x for x in lines
+    ]
+    sample.write_text("".join(older))
+    assert "Python also changes at torch 1.13.0, from 3.7 to 3.10" in cli("report", sample).stdout
+
+
 def test_a_line_cut_off_by_a_crash_loses_only_itself(sample):
     sample.write_bytes(sample.read_bytes()[:-20])
     journal = Journal.read(sample)

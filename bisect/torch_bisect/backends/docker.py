@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from select import select
 from typing import Any
 
 import docker
@@ -28,6 +29,7 @@ from torch_bisect.resources import INCELL
 from torch_bisect.symptoms.symptom import Ending
 
 LABEL = "torch-bisect"
+_GRACE_SECONDS = 60
 _NO_PYTHON = "no python or python3 on the image's PATH"
 _LAUNCH = f'p=$(command -v python || command -v python3) && exec "$p" "$@"; echo "{_NO_PYTHON}"'
 # Mounting one of these from the host would replace the image's own system.
@@ -142,7 +144,12 @@ class DockerBackend:
             stack.callback(stream._response.close)
             container.start()
             frames = frames_iter(stream, tty=False)  # type: ignore[no-untyped-call]
-            output = b"".join(data for _, data in frames)
+            output = b""
+            # A process stuck inside the driver cannot be killed, and its container never ends.
+            while select([stream], [], [], request.timeout + _GRACE_SECONDS)[0]:
+                if (frame := next(frames, None)) is None:
+                    break
+                output += frame[1]
         return output.decode(errors="replace")
 
     def _remove(self, container: str) -> None:

@@ -95,7 +95,8 @@ class Installer:
                 self._progress.doing(f"Downloading for {cell.id}: {largest} ({pending[largest]})")
 
         sizes = lock.download_sizes
-        self._progress.doing(f"Installing {cell.id}")
+        total = sum(sizes.values())
+        self._progress.doing(f"Fetching {cell.id}{f' (up to {show_size(total)})' * bool(total)}")
         run_uv(cache, scratch, "venv", "--no-project", "--relocatable", "--python", base, venv)
         # Bytecode is compiled now because a container mounts the environment read-only.
         sync = ("pip", "sync", "pylock.toml", "--compile-bytecode", "--python", _venv_python(venv))
@@ -107,7 +108,8 @@ class Installer:
         def free() -> int:
             return shutil.disk_usage(self._store.root).free
 
-        self._store.evict_until(lambda: free() >= needed)
+        if free() < needed <= free() + self._store.size():
+            self._store.evict_until(lambda: free() >= needed)
         if free() < needed:
             raise MachineError(
                 f"{cell.id} needs about {show_size(needed)}, and {self._store.root.parent} has "

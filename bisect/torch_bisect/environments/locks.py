@@ -1,5 +1,6 @@
 """A cell's packages, resolved as of its release's date and written as a pylock.toml."""
 
+import re
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +9,9 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from torch_bisect.environments.requirements import name_of
 from torch_bisect.environments.uv import InstallError, run_uv
+from torch_bisect.errors import BadInputError
 from torch_bisect.matrix.cells import Cell
 
 if sys.version_info >= (3, 11):
@@ -49,13 +52,20 @@ def resolve(cell: Cell, python: Path, cache: Path, folder: Path) -> tuple[Lock, 
     def attempt(packages: list[str], date: datetime | None) -> Lock:
         wanted = (f"torch==={cell.torch}", *_ALWAYS, *packages)
         (folder / "wanted.in").write_text("\n".join(wanted), encoding="utf-8")
-        run_uv(
-            cache,
-            folder,
-            *("pip", "compile", "wanted.in", "--output-file", output.name, "--no-header"),
-            *("--python", python, "--only-binary", "numpy"),
-            *(["--exclude-newer", date.isoformat()] if date else []),
-        )
+        try:
+            run_uv(
+                cache,
+                folder,
+                *("pip", "compile", "wanted.in", "--output-file", output.name, "--no-header"),
+                *("--python", python, "--only-binary", "numpy"),
+                *(["--exclude-newer", date.isoformat()] if date else []),
+            )
+        except InstallError as error:
+            # No other cell would fare better with a name that the index has never heard of.
+            unknown = re.search(r"Because (\S+) was not found in the package registry", str(error))
+            if unknown and unknown[1] in map(name_of, packages):
+                raise BadInputError(f"The index has no package called '{unknown[1]}'.") from None
+            raise
         return Lock(output.read_text(encoding="utf-8"))
 
     packages = list(cell.packages)

@@ -45,7 +45,8 @@ def telling_trial(journal: Journal, position: int) -> Trial | None:
 def no_gpu_cause(journal: Journal, position: int) -> str | None:
     """Why a cell cannot use this host's GPU. Where there is none, only the driver can object."""
     cause = gpu_cause(facts_of(journal, position))
-    return cause if journal.started.has_gpu or cause == "driver_too_old" else None
+    started = journal.started
+    return cause if started.has_gpu or (started.has_driver and cause == "driver_too_old") else None
 
 
 def sides(boundary: Boundary) -> tuple[int, int]:

@@ -123,6 +123,11 @@ def _advice(journal: Journal) -> Iterator[str]:
     sought = sought_symptom(journal.trials)
     if sought and (missing := re.match(r"No module named '(?!torch\b)(\w+)", sought.message)):
         yield f"If '{missing[1]}' is a package, add it with --with, or use -r requirements.txt."
+    if sought and sought.name == "FileNotFoundError" and started.backend != "venv":
+        yield (
+            "A container sees the current folder, the repro's folder and the paths among its "
+            "arguments. --backend venv sees every file."
+        )
     if sought and sought.kind == "hang":
         yield f"If the repro needs more than {started.timeout:g} s, raise --timeout."
     if started.has_gpu and any(no_gpu_cause(journal, position) for position in journal.probes):

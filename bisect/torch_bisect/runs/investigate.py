@@ -48,6 +48,7 @@ def investigate(options: Options, progress: Progress) -> Journal:
             backend=backends.main.name,
             host=str(host),
             has_gpu=host.has_gpu,
+            has_driver=host.driver is not None,
             match=options.match,
             timeout=options.timeout,
             problem=problem,

@@ -1,6 +1,5 @@
 """What the user asked for."""
 
-import math
 import os
 import re
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from torch_bisect.backends.choose import BackendName
 from torch_bisect.errors import BadInputError
 
 DEFAULT_TIMEOUT = 600.0
+_LONGEST = 1e9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +31,10 @@ class Options:
     sweep: bool = False
 
     def __post_init__(self) -> None:
-        if not (math.isfinite(self.timeout) and self.timeout > 0):
-            raise BadInputError(f"--timeout takes seconds above zero, not {self.timeout:g}.")
+        if not 0 < self.timeout <= _LONGEST:
+            raise BadInputError(
+                f"--timeout takes seconds above zero, up to {_LONGEST:g}, not {self.timeout:g}."
+            )
         try:
             re.compile(self.match or "")
         except re.error as error:

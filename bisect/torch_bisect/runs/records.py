@@ -36,6 +36,7 @@ class Started:
     backend: str
     host: str
     has_gpu: bool
+    has_driver: bool
     match: str | None
     timeout: float
     problem: Problem

@@ -35,5 +35,5 @@ def nearest(wrong: str, valid: Iterable[str]) -> str:
     if close := difflib.get_close_matches(wrong.lower(), by_lower, n=1):
         return f"Did you mean '{by_lower[close[0]]}'?"
     values = list(by_lower.values())
-    more = ", ..." if len(values) > 12 else "."
-    return f"Choose from: {', '.join(values[:12])}{more}" if values else ""
+    more = ", ..." if len(values) > 8 else "."
+    return f"Choose from: {', '.join(values[:8])}{more}" if values else ""

@@ -5,6 +5,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parent
 
 INCELL = _PACKAGE / "incell"
+LAUNCHER = INCELL / "launch.py"
 
 
 def shipped(name: str) -> Path:

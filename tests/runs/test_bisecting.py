@@ -22,7 +22,7 @@ def test_the_json_is_the_contracts_and_report_repeats_it(planted):
     assert 0.95 < boundary["confidence"] < 1
     assert (report["ruled_out"], report["workarounds"]) == ([], [])
     assert json.loads(cli("report", "--format", "json").stdout) == report
-    assert "The repro breaks in c5 (torch 1.9.0)" in cli("report", report["run"]).stdout
+    assert "The repro breaks in c5 with torch 1.9.0" in cli("report", report["run"]).stdout
 
 
 def test_a_boundary_behind_untestable_cells_is_a_range(planted):
@@ -51,7 +51,7 @@ def test_with_no_ends_any_failure_is_an_edge_of_the_working_set(planted):
 def test_match_chooses_between_two_faults_on_one_line(planted):
     repro = planted("if n > 1: raise OSError('disk gone' if n < 4 else 'kernel crashed')", 6)
     loose = cli_json("run", *repro, "--good", "c0", "--bad", "c5", "--deterministic")
-    assert any("choose one with --match" in note for note in loose["notes"])
+    assert any("narrow it with --match" in note for note in loose["notes"])
     exact = cli_json("run", *repro, "--match", "kernel", "--deterministic")
     assert edges(exact) == [("breaks", "c1", "c4")]
 
@@ -59,8 +59,8 @@ def test_match_chooses_between_two_faults_on_one_line(planted):
 @pytest.mark.parametrize(
     ("body", "status", "verdict", "said"),
     [
-        ("", 0, "always_passes", "The bad end, c2 (torch 1.9.0), passes."),
-        ("import gone", 0, "always_fails", "The good end, c0 (torch 1.9.0), fails: ModuleNot"),
+        ("", 0, "always_passes", "The bad end, c2 with torch 1.9.0, passes."),
+        ("import gone", 0, "always_fails", "The good end, c0 with torch 1.9.0, fails: ModuleNot"),
         ("assert n > 0", 0, "changed", "Were --good and --bad swapped?"),
         ("1 / (n > 1)\nassert False", 1, "inconclusive", "fails in another way: ZeroDivision"),
         ("sys.exit(125 if n == 2 else n)", 1, "inconclusive", "bad end could not be tested"),
@@ -77,6 +77,36 @@ def test_a_failure_that_comes_and_goes_gets_no_boundary(planted):
     report = cli_json("run", *planted(body, 2), "--good", "c0", "--bad", "c1", status=1)
     assert (report["verdict"], report["boundaries"]) == ("inconclusive", [])
     assert "both passes and fails in c1" in report["summary"]
+
+
+def test_a_failure_that_then_hangs_on_its_way_out_is_that_failure(planted):
+    body = """
+    import threading
+    if n: threading.Thread(target=time.sleep, args=(600,)).start()
+    if n == 1: raise KeyError
+    if n == 2: raise OSError
+    """
+    flags = ("--good", "c0", "--bad", "c2", "--deterministic", "--timeout", "3")
+    assert edges(cli_json("run", *planted(body), *flags)) == [("breaks", "c0", "c2")]
+
+
+def test_the_repro_is_the_main_module_as_under_plain_python(planted):
+    body = """
+    import multiprocessing, pickle, torch
+    class Mine: pass
+    @torch.jit.script
+    def double(x: int): return 2 * x
+    def work(x): return x + 1
+    if __name__ == "__main__":
+        assert sys.argv == [__file__, "a"] and sys.path[0] == os.getcwd() and __spec__ is None
+        assert type(pickle.loads(pickle.dumps(Mine()))) is Mine and double(2) == 4
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            assert pool.map(work, [1]) == [2]
+        open("ran", "w")
+    """
+    report = cli_json("run", *planted(body, 1), "--python", "3.11", "--deterministic", "--", "a")
+    assert report["verdict"] == "always_passes"
+    assert Path("ran").exists()
 
 
 def test_a_sweep_runs_every_cell(planted):

@@ -37,7 +37,7 @@ def test_a_card_that_no_build_fits_gets_no_guess(builds):
 def test_a_pass_counts_on_a_gpu_host_only_if_the_cell_saw_the_gpu():
     blind = Facts(torch="2.0.0", gpu_error="Torch not compiled with CUDA enabled")
     assert why_pass_is_void(Facts(torch="2.0.0", cuda="11.7"), has_gpu=True) is None
-    assert why_pass_is_void(blind, has_gpu=True) == "ran without the GPU: a CPU-only build"
+    assert why_pass_is_void(blind, has_gpu=True).endswith("(a CPU-only build)")
     assert why_pass_is_void(blind, has_gpu=False) is None
 
 

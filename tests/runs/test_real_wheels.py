@@ -52,7 +52,7 @@ def test_each_example_gives_its_boundaries(engine, name, good, bad, expected):
     ("fault", "symptom"),
     [
         ("ctypes.string_at(0)", "killed by SIGSEGV at r.py:3"),
-        ("threading.Event().wait()", "hang (timed out)"),
+        ("threading.Event().wait()", "hang (timed out) at r.py:3"),
     ],
 )
 def test_a_segfault_and_a_hang_are_bisected(backend_name, fault, symptom):
@@ -109,7 +109,7 @@ def test_a_driver_for_cuda_10_0_is_too_old_for_1_3_but_not_for_1_2(backend_name,
     assert "unknown error" in older  # Past the check: there is no card behind the stand-in.
     ruled_out = [(row["cell"]["torch"], row["reason"]) for row in report["ruled_out"]]
     assert ruled_out == [("1.3.0", "driver_too_old")]
-    assert "1.3.0-cu101 cannot use the GPU: driver too old for CUDA 10.1" in cli("report").stdout
+    assert "1.3.0-cu101: cannot use the GPU: driver too old for CUDA 10.1" in cli("report").stdout
 
     fell_back = cli_json("sweep", "falls.py", *flags, status=1, LD_LIBRARY_PATH=libraries)
     assert set(outcomes(fell_back).values()) == {"skip"}

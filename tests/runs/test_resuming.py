@@ -9,6 +9,7 @@ import pytest
 from support.tools import COMMAND, ROOT, cli, cli_json, edges, processes_with, wait_for
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.records import Noted
+from torch_bisect.runs.repro import Repro
 
 BODY = """
 import helper
@@ -56,6 +57,18 @@ def test_a_changed_repro_starts_a_new_run(stopped, edited):
     Path(edited).write_text(Path(edited).read_text() + "\n# edited")
     cli("run", *arguments)
     assert tried()[3:5] == ["7", "0"]
+
+
+def test_a_package_of_the_current_folder_is_part_of_a_repro_in_a_subfolder():
+    for name, text in {"tests/r.py": "from pkg import a", "pkg/a.py": "from . import b"}.items():
+        Path(name).parent.mkdir()
+        Path(name).write_text(text)
+    Path("pkg/b.py").write_text("x = 1")
+    before = Repro(Path("tests/r.py")).digest()
+    Path("pkg/unused.py").write_text("")
+    assert Repro(Path("tests/r.py")).digest() == before
+    Path("pkg/b.py").write_text("x = 2")
+    assert Repro(Path("tests/r.py")).digest() != before
 
 
 def test_a_finished_run_is_not_passed_off_as_a_new_one(planted):

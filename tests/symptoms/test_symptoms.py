@@ -6,24 +6,29 @@ from pathlib import Path
 
 import pytest
 
+from torch_bisect.resources import LAUNCHER
+from torch_bisect.runs.bench import read_raised
 from torch_bisect.runs.repro import Repro
-from torch_bisect.symptoms.compare import same_failure
+from torch_bisect.symptoms.compare import looks_alike, same_failure
 from torch_bisect.symptoms.symptom import Ending, Symptom, matches, read_symptom
+from torch_bisect.symptoms.tracebacks import Raised, printed_tracebacks
 
 
 def failure(source, *arguments, python=sys.executable):
     Path("r.py").write_text(source)
-    repro = Repro(Path("r.py"))
-    done = subprocess.run([python, repro.path, *arguments], capture_output=True, text=True)
-    ending = Ending(0, done.returncode, stdout=done.stdout, stderr=done.stderr)
+    repro, record = Repro(Path("r.py")), Path("raised")
+    record.unlink(missing_ok=True)
+    command = [python, LAUNCHER, record, repro.path, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode
+    output = {"stdout": done.stdout, "stderr": done.stderr}
+    ending = Ending(0, done.returncode, **output, raised=read_raised(record))
     return read_symptom(ending, repro.locate), ending
 
 
 def raised(name, message, line=3):
-    stderr = (
-        f'Traceback (most recent call last):\n  File "r.py", line {line}, in f\n{name}: {message}'
-    )
-    return read_symptom(Ending(0, 1, stderr=stderr), lambda file, number: f"{file}:{number}")
+    ending = Ending(0, 1, raised=(Raised(name, message, (("r.py", line),)),))
+    return read_symptom(ending, lambda file, number: f"{file}:{number}")
 
 
 @pytest.mark.parametrize(
@@ -62,22 +67,91 @@ class Data:
     def __getitem__(self, i): raise ValueError("bad row")
 list(torch.utils.data.DataLoader(Data(), num_workers=1))
 """
-    assert str(failure(source, python=real_torch.python)[0]) == "ValueError at r.py:4: bad row"
+    symptom, _ = failure(source, python=real_torch.python)
+    assert str(symptom).endswith("process 0., after ValueError at r.py:4: bad row")
+
+
+def test_dataloader_workers_that_die_by_different_signals_are_different_failures(real_torch):
+    source = """import os, sys, torch
+class Data:
+    def __len__(self): return 1
+    def __getitem__(self, i): os.kill(os.getpid(), int(sys.argv[1]))
+list(torch.utils.data.DataLoader(Data(), num_workers=1))
+"""
+    killed, crashed = (failure(source, n, python=real_torch.python)[0] for n in ("9", "11"))
+    assert str(crashed) == "killed by 'Segmentation fault' in a DataLoader worker"
+    assert not same_failure(killed, crashed)
+
+
+TWO_FAULTS = """import logging, os, subprocess, sys, traceback, unittest
+def step():
+    if sys.argv[1] == "a": raise RuntimeError("one")
+    raise RuntimeError("two")
+def task(_): step()
+"""
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        "try: step()\nexcept Exception as e: print('FAILED', e); sys.exit(1)",
+        "try: step()\nexcept Exception: traceback.print_exc(file=sys.stdout); os._exit(1)",
+        "try: step()\nexcept Exception as e: raise OSError('step failed') from e",
+        "try: out = step()\nfinally: print(out)",
+        "try: import apex\nexcept ImportError: logging.exception('')\n"
+        "sys.exit('no fft module' if sys.argv[1] == 'a' else 'loss is NaN')",
+        "if sys.argv[1] == 'a': sys.exit(1)\nsys.exit(1)",
+        "from concurrent.futures import ProcessPoolExecutor as P\n"
+        "if __name__ == '__main__': P(1).submit(step).result()",
+        "from multiprocessing import Pool\nif __name__ == '__main__': Pool(1).map(task, [0])",
+        "if sys.argv[2:]: step()\nsubprocess.check_call([sys.executable, *sys.argv, 'child'])",
+        "class T(unittest.TestCase):\n  def test_a(self): assert sys.argv[1] == 'a'\n"
+        "  def test_z(self): assert False\nunittest.main(argv=['r'])",
+    ],
+)
+def test_a_wrapper_does_not_make_two_faults_one(wrapping):
+    first, again, second = (
+        failure(f"{TWO_FAULTS}sys.stdout.reconfigure(line_buffering=True)\n{wrapping}", fault)[0]
+        for fault in "aab"
+    )
+    assert same_failure(first, again)
+    assert not same_failure(first, second)
+
+
+def test_a_cuda_error_is_recognised_under_a_wrapper():
+    source = "try: raise RuntimeError('CUDA error: misaligned address')\nexcept Exception: exit(1)"
+    assert failure(source)[0].family == "asynchronous"
+
+
+def test_unlike_wording_on_a_later_line_of_a_message_is_noticed():
+    head = "Error(s) in loading state_dict for Linear:\n\t"
+    missing = raised("RuntimeError", head + 'Missing key(s) in state_dict: "bias".')
+    shape = raised("RuntimeError", head + "size mismatch for bias: copying a param with shape [2]")
+    assert not looks_alike(missing, shape)
+    assert looks_alike(shape, raised("RuntimeError", shape.message.replace("2", "30")))
 
 
 @pytest.mark.parametrize(
     ("first", "second"),
     [
         (("RuntimeError", "bad shape [2, 3] at 0x7f01"), ("RuntimeError", "sizes do not match")),
+        (
+            ("RuntimeError", "CUDA error: invalid configuration argument"),
+            (
+                "RuntimeError",
+                "CUDA error: invalid configuration argument\n"
+                "Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.",
+            ),
+        ),
         (("ImportError", "cannot import name 'a'"), ("ModuleNotFoundError", "No module named 'b'")),
-        (("RuntimeError", "matrix is singular"), ("torch._C._LinAlgError", "matrix is singular")),
+        (("RuntimeError", "matrix is singular"), ("_LinAlgError", "matrix is singular")),
         (
             ("RuntimeError", "cuDNN error: CUDNN_STATUS_EXECUTION_FAILED", 3),
-            ("torch.AcceleratorError", "CUDA error: an illegal memory access was encountered", 9),
+            ("AcceleratorError", "CUDA error: an illegal memory access was encountered", 9),
         ),
         (
             ("RuntimeError", "CUDA out of memory. Tried to allocate 2 GiB", 3),
-            ("torch.OutOfMemoryError", "CUDA out of memory. Tried to allocate 20 MiB", 4),
+            ("OutOfMemoryError", "CUDA out of memory. Tried to allocate 20 MiB", 4),
         ),
     ],
 )
@@ -125,6 +199,14 @@ def test_exits_are_told_apart_by_status_and_by_last_words():
     assert not same_failure(leaving(3), leaving(4))
 
 
+def test_one_exit_after_unlike_output_counts_but_is_pointed_out():
+    source = "import sys\nprint(sys.argv[1])\nsys.exit(1)"
+    first, second = failure(source, "loss is NaN")[0], failure(source, "no fft module")[0]
+    assert str(first) == "exit status 1 at r.py:3: loss is NaN"
+    assert same_failure(first, second)
+    assert not looks_alike(first, second)
+
+
 def test_signals_and_hangs_are_not_each_other():
     kinds = [Symptom("signal", "SIGSEGV"), Symptom("signal", "SIGKILL"), Symptom("hang")]
     assert [[same_failure(a, b) for b in kinds] for a in kinds] == [
@@ -134,14 +216,16 @@ def test_signals_and_hangs_are_not_each_other():
     ]
 
 
-def test_match_reads_all_output_but_not_the_code_that_a_traceback_quotes():
-    symptom, ending = failure("print('step 7')\nMish = 1/0\n")
+def test_match_reads_all_output_but_not_warnings_or_quoted_code():
+    symptom, ending = failure(
+        "import warnings; warnings.warn('cuDNN')\nprint('step 7')\nMish = 1/0"
+    )
     assert matches(r"step \d", ending, symptom)
     assert matches("ZeroDivision", ending, symptom)
-    assert not matches("Mish", ending, symptom)
+    assert not matches("Mish|cuDNN", ending, symptom)
 
 
 def test_a_traceback_from_a_distributed_rank_is_read():
     lines = ["Traceback (most recent call last):", '  File "r.py", line 2, in f', "KeyError: 'a'"]
-    ending = Ending(0, 1, stderr="".join(f"[rank0]: {line}\n" for line in lines))
-    assert str(read_symptom(ending, lambda f, n: f"{f}:{n}")) == "KeyError at r.py:2: 'a'"
+    text = "".join(f"[rank0]: {line}\n" for line in lines)
+    assert printed_tracebacks(text) == [Raised("KeyError", "'a'", (("r.py", 2),))]

@@ -1,5 +1,6 @@
 """torch-bisect run, and torch-bisect sweep, which takes the same options."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from typer import Argument, Option
 
 from torch_bisect.backends.choose import BackendName
 from torch_bisect.cli.terminal import terminal_progress
-from torch_bisect.errors import EXIT_NO_ANSWER
+from torch_bisect.errors import EXIT_NO_ANSWER, BadInputError
 from torch_bisect.reports.as_json import as_json
 from torch_bisect.reports.as_text import as_text
 from torch_bisect.runs.investigate import investigate
@@ -61,6 +62,12 @@ def run(
     ] = False,
     json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
+    after_dashes = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
+    if arguments and len(arguments) > after_dashes:
+        raise BadInputError(
+            f"Unexpected argument '{arguments[0]}'. Versions go after --good and --bad, and the "
+            "repro's own arguments after --."
+        )
     options = Options(
         repro=repro,
         arguments=tuple(arguments or ()),

@@ -23,8 +23,8 @@ else:
 _ALWAYS = ("numpy", "setuptools")
 # torchvision and its like are uploaded a little after their torch.
 _GRACE = timedelta(days=2)
-# Dates to fall back on when the user asks for something younger than the release.
-_DAYS_LATER = (90, 365, 3 * 365)
+# Dates to fall back on when a requirement is younger than the release.
+_DAYS_LATER = (7, 30, 90, 365, 3 * 365)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A run as text for a terminal."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import astuple
 from itertools import groupby
 
@@ -36,7 +35,7 @@ def as_text(journal: Journal) -> str:
     blocks = [
         [f"{started.repro} through {started.backend}, with {started.host}", *journal.notes],
         [table(journal)],
-        list(gpu_lines(journal)),
+        footnotes(journal),
         [verdict_sentence(journal), *cautions(journal)],
         *(_boundary(journal, b) for b in (journal.verdict.boundaries if journal.verdict else ())),
         _failure(journal),
@@ -58,11 +57,19 @@ def table(journal: Journal) -> str:
     return tabulate(rows, headers, missingval="-", disable_numparse=True)
 
 
-def gpu_lines(journal: Journal) -> Iterator[str]:
-    for position in sorted(journal.probes):
+def footnotes(journal: Journal) -> list[str]:
+    """What is too long for the table, said once for all the cells that it is true of."""
+    cells_by_text: dict[str, list[str]] = {}
+    for position, cell in enumerate(journal.started.cells):
+        texts = []
         if no_gpu_cause(journal, position):
-            trouble = gpu_trouble(facts_of(journal, position))
-            yield f"{journal.started.cells[position].id} cannot use the GPU: {_short(trouble, 200)}"
+            texts.append(f"cannot use the GPU: {gpu_trouble(facts_of(journal, position))}")
+        trial = telling_trial(journal, position)
+        if trial and trial.outcome in (Outcome.OTHER_FAILURE, Outcome.SKIP):
+            texts.append(f"{trial.skipped_because or trial.symptom}")
+        for text in texts:
+            cells_by_text.setdefault(_short(text, 300), []).append(cell.id)
+    return [f"{', '.join(ids)}: {text}" for text, ids in cells_by_text.items()]
 
 
 def _outcome(journal: Journal, position: int) -> str:
@@ -72,10 +79,7 @@ def _outcome(journal: Journal, position: int) -> str:
     seen = journal.evidence.outcomes[position]
     word = "FAIL" if trial.outcome is Outcome.FAIL else trial.outcome.value.replace("_", " ")
     tally = f" {seen.count(trial.outcome)}/{len(seen)}" if len(seen) > 1 else ""
-    detail = trial.skipped_because or ""
-    if trial.symptom:
-        detail = trial.symptom.title if trial.outcome is Outcome.FAIL else str(trial.symptom)
-    return f"{word}{tally}{': ' if detail else ''}{_short(detail, 80)}"
+    return word + tally + (f": {trial.symptom.title}" if trial.symptom and word == "FAIL" else "")
 
 
 def _boundary(journal: Journal, boundary: Boundary) -> list[str]:
@@ -94,7 +98,7 @@ def _boundary(journal: Journal, boundary: Boundary) -> list[str]:
         changes.append("(any of these may be the cause)")
     trust = "one trial a cell" if journal.started.problem.deterministic else None
     rows = {
-        "Failure": failing and _short(str(failing.symptom), 200),
+        "Failure": failing and _short(str(failing.symptom), 300),
         "Changed": "\n           ".join(changes),
         "Commits": compare_link(journal, boundary),
         "Install": install_command(journal, boundary),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from torch_bisect.host.gpus import Host
-from torch_bisect.reports.as_text import gpu_lines, printable, table
+from torch_bisect.reports.as_text import footnotes, printable, table
 from torch_bisect.runs.gpu_check import Checked
 
 
@@ -22,7 +22,7 @@ def gpu_check_summary(host: Host, results: Sequence[Checked]) -> str:
         if result.error:
             lines.append(str(result.error))
         elif (journal := result.journal) and not result.absent:
-            lines += [*journal.notes, table(journal), *gpu_lines(journal)]
+            lines += [*journal.notes, table(journal), *footnotes(journal)]
             lines += dict.fromkeys(str(trial.symptom) for trial in journal.trials if trial.symptom)
     if not all_passed(results):
         closing = "The check FAILED."

@@ -9,7 +9,7 @@ from torch_bisect.runs.judge import sought_symptom
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.steps import untestable
 from torch_bisect.search.verdict import Boundary
-from torch_bisect.symptoms.compare import worded_alike
+from torch_bisect.symptoms.compare import looks_alike
 
 
 def verdict_sentence(journal: Journal) -> str:
@@ -47,13 +47,14 @@ def _name(journal: Journal, position: int) -> str:
     cells = journal.started.cells
     torch = describe(journal, position).torch
     if not cells[position].is_build or sum(cell.torch == torch for cell in cells) > 1:
-        return f"{cells[position].id}{f' (torch {torch})' if torch else ''}"
+        return f"{cells[position].id}{f' with torch {torch}' if torch else ''}"
     return f"torch {torch}"
 
 
 def _names(journal: Journal, positions: Sequence[int]) -> str:
     if len(positions) <= 3:
-        return " and ".join(_name(journal, position) for position in positions)
+        *others, last = [_name(journal, position) for position in positions] or [""]
+        return f"{', '.join(others)} and {last}" if others else last
     first, last = _name(journal, positions[0]), _name(journal, positions[-1])
     return f"{len(positions)} cells from {first} to {last}"
 
@@ -66,7 +67,7 @@ def _boundary(journal: Journal, boundary: Boundary) -> str:
         return f"{verb} in {after} (it last {last} in {before})"
     return (
         f"{verb} somewhere after {before} and no later than {after} "
-        f"({_names(journal, hidden)} could not be tested)"
+        f"({_names(journal, hidden)} could not be tested for this failure)"
     )
 
 
@@ -95,10 +96,11 @@ def _about_boundaries(journal: Journal) -> Iterator[str]:
         passing, failing = (telling_trial(journal, position) for position in sides(boundary))
         if not (sought and passing and failing and failing.symptom):
             continue
-        if not failing.symptom.family and not worded_alike(sought, failing.symptom):
+        if not looks_alike(sought, failing.symptom):
+            remedy = "raise --timeout" if sought.kind == "hang" else "narrow it with --match"
             yield (
-                f"The failure in {_name(journal, failing.position)} reads differently from the "
-                f"first one seen ({sought}). If they are two faults, choose one with --match."
+                f"The failure in {_name(journal, failing.position)} is not quite like the first "
+                f"one seen ({sought}). If they are two faults, {remedy}."
             )
         old, new = (describe(journal, p).python for p in (boundary.before, boundary.after))
         if old != new:
@@ -120,6 +122,11 @@ def _advice(journal: Journal) -> Iterator[str]:
     untried = len(journal.evidence.untried(-1, len(started.cells)))
     if untried and verdict.kind != "inconclusive":
         yield f"Cells not tried: {untried}. `torch-bisect sweep` tries every one."
+    if verdict.kind == "always_passes" and started.problem.bad is not None:
+        yield (
+            "A repro fails only by its exit status: an error that is caught, or is in a thread or "
+            "in a test that is never called, is a pass. The logs show what it printed."
+        )
     sought = sought_symptom(journal.trials)
     if sought and (missing := re.match(r"No module named '(?!torch\b)(\w+)", sought.message)):
         yield f"If '{missing[1]}' is a package, add it with --with, or use -r requirements.txt."

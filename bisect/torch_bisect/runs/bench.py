@@ -1,20 +1,22 @@
 """Runs the probe and the repro in a cell whose Python is ready."""
 
+import ast
 import json
 import os
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from torch_bisect.backends.choose import Backends
 from torch_bisect.backends.request import Request, Target
 from torch_bisect.matrix.cells import Cell
-from torch_bisect.resources import INCELL
+from torch_bisect.resources import INCELL, LAUNCHER
 from torch_bisect.runs.records import Facts
 from torch_bisect.runs.repro import Repro
 from torch_bisect.symptoms.symptom import Ending, read_symptom
+from torch_bisect.symptoms.tracebacks import Raised
 
 _PROBE_SECONDS = 300
 _PROBE_MARK = "torch-bisect-probe:"
@@ -22,6 +24,14 @@ _PROBE_MARK = "torch-bisect-probe:"
 
 def existing_target(cell: Cell) -> Target:
     return Target(python=Path(cell.interpreter)) if cell.interpreter else Target(image=cell.image)
+
+
+def read_raised(record: Path) -> tuple[Raised, ...]:
+    """What incell/launch.py recorded, if the script ended with an exception."""
+    try:
+        return tuple(Raised(*link) for link in ast.literal_eval(record.read_text()))
+    except (OSError, SyntaxError):
+        return ()
 
 
 @dataclass(frozen=True)
@@ -51,12 +61,13 @@ class Bench:
     ) -> Ending:
         backend = self.backends.on_host if cell.interpreter else self.backends.main
         scratch = Path(tempfile.mkdtemp(prefix="scratch-", dir=folder)).resolve()
+        record = scratch / "raised"
+        arguments = (str(LAUNCHER), str(record), *script)
         variables = {**self.variables, "TORCH_BISECT_CELL": cell.id}
         shared = (self.repro.folder, *self._named_paths())
         try:
-            return backend.execute(
-                target, Request(script, timeout, Path.cwd(), scratch, shared, variables)
-            )
+            request = Request(arguments, timeout, Path.cwd(), scratch, shared, variables)
+            return replace(backend.execute(target, request), raised=read_raised(record))
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 

@@ -37,7 +37,7 @@ def find_run(name: str | None) -> Journal:
         if path.is_file():
             return Journal.read(path)
     raise BadInputError(
-        f"There is no run '{name}'. {nearest(name, (p.parent.name for p in known))}"
+        f"There is no run '{name}'. {nearest(name, (p.parent.name for p in known[::-1]))}"
     )
 
 

@@ -26,7 +26,7 @@ def why_pass_is_void(facts: Facts, has_gpu: bool) -> str | None:
     if facts.import_error:
         return f"torch does not load: {facts.import_error}"
     if has_gpu and facts.gpu_error:
-        return f"ran without the GPU: {gpu_trouble(facts)}"
+        return f"passed without the GPU, which does not count ({gpu_trouble(facts)})"
     return None
 
 

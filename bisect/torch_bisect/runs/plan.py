@@ -40,6 +40,8 @@ def make_plan(options: Options) -> Plan:
         )
     entries = [
         replace(entry, packages=(*entry.packages, *packages), python=python or entry.python)
+        if entry.torch
+        else entry
         for entry in entries
     ]
     cells, missing = expand(entries, builds, "{}.{}".format(*sys.version_info))

@@ -7,9 +7,11 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from torch_bisect.errors import BadInputError, nearest
+from torch_bisect.resources import LAUNCHER
 from torch_bisect.symptoms.statements import statement_start
 
 # A store or a venv can sit inside the user's folder, and so does the scratch of a trial.
@@ -27,7 +29,7 @@ class Repro:
             raise BadInputError(f"The repro {given} does not exist. {nearest(str(given), scripts)}")
         if not os.access(self.path, os.R_OK):
             raise BadInputError(f"The repro {given} cannot be read: permission denied.")
-        if self.path.suffix in (".ipynb", ".sh"):
+        if self.path.suffix in (".ipynb", ".json", ".md", ".sh", ".toml", ".txt", ".yaml", ".yml"):
             raise BadInputError(
                 f"The repro must be a Python script, not a {self.path.suffix} file."
             )
@@ -39,7 +41,7 @@ class Repro:
                 )
 
     def digest(self) -> str:
-        """Changes when the script, or a module beside it that it imports, is edited."""
+        """Changes when the script, or a module of the user's that it imports, is edited."""
         sources: dict[Path, bytes] = {}
         waiting = [self.path]
         while waiting:
@@ -54,7 +56,11 @@ class Repro:
         """'name.py:12' for a traceback's frame in the user's own code."""
         path = Path(file)
         top = next((top for top in (self.folder, Path.cwd()) if path.is_relative_to(top)), None)
-        if top is None or _NOT_THEIRS.search(f"/{path.relative_to(top).as_posix()}"):
+        if (
+            top is None
+            or path == LAUNCHER
+            or _NOT_THEIRS.search(f"/{path.relative_to(top).as_posix()}")
+        ):
             return None
         try:
             return f"{path.relative_to(top).as_posix()}:{statement_start(path.read_bytes(), line)}"
@@ -68,16 +74,17 @@ class Repro:
                 tree = ast.parse(source)
         except (SyntaxError, ValueError, RecursionError):
             return
+        # Scripts in a subfolder often put the current folder on sys.path.
+        roots = [self.folder, Path.cwd()]
         for node in ast.walk(tree):
             if isinstance(node, ast.Import):
-                top, names = self.folder, [alias.name for alias in node.names]
+                tops, names = roots, [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.level <= len(path.parents):
-                top = path.parents[node.level - 1] if node.level else self.folder
+                tops = [path.parents[node.level - 1]] if node.level else roots
                 names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
             else:
                 continue
-            for name in names:
-                module = top
+            for module, name in product(tops, names):
                 for part in filter(None, name.split(".")):
                     module /= part
                     yield from (module.with_suffix(".py"), module / "__init__.py")

@@ -19,7 +19,7 @@ _FAMILIES: tuple[tuple[Family, str], ...] = (
         # A faulty kernel is reported by whichever call comes next, in that call's words.
         "asynchronous",
         r"cuda\b.*(illegal memory access|illegal instruction|misaligned address|unknown error"
-        r"|unspecified launch failure|device-side assert|launch timed out)"
+        r"|unspecified launch failure|device-side assert triggered|launch timed out)"
         r"|CU(DNN|BLAS)_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|MAPPING_ERROR)"
         r"|cublas runtime error : the GPU program failed",
     ),

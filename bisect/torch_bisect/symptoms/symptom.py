@@ -1,22 +1,26 @@
 """What identifies a failure."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 from typing import Literal
 
 from torch_bisect.symptoms.cuda import Family, cuda_family
 from torch_bisect.symptoms.tracebacks import (
     Frame,
+    Raised,
     fault_frames,
-    last_traceback,
-    plain,
-    without_source,
+    printed_tracebacks,
+    without_asides,
 )
 
 SKIP_STATUS = 125
 _MESSAGE_LIMIT = 500
+_KEPT = 20  # Of frames, and of causes.
+
+Locate = Callable[[str, int], str | None]
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Ending:
     timed_out: bool = False
     stdout: str = ""
     stderr: str = ""
+    raised: tuple[Raised, ...] = ()  # What ended the script, then what led to that.
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,10 @@ class Symptom:
     kind: Literal["exception", "signal", "hang", "exit"]
     name: str = ""  # The exception's type, the signal's name or the exit status.
     message: str = ""
+    guessed: bool = False  # The message is only the last line of output, and the stack says more.
     stack: tuple[str, ...] = ()  # "file:line" in the user's own code, outermost first.
     family: Family | None = None
+    causes: tuple["Symptom", ...] = ()  # Earlier exceptions in their code, the root last.
 
     @property
     def title(self) -> str:
@@ -50,38 +57,67 @@ class Symptom:
 
     def __str__(self) -> str:
         where = f" at {self.stack[-1]}" if self.stack else ""
-        return f"{self.title}{where}{': ' if self.message else ''}{self.message}"
+        own = f"{self.title}{where}{': ' if self.message else ''}{self.message}"
+        return ", after ".join([own, *map(str, self.causes)])
 
 
-def read_symptom(ending: Ending, locate: Callable[[str, int], str | None]) -> Symptom:
+def read_symptom(ending: Ending, locate: Locate) -> Symptom:
     """`locate` names a frame that is in the user's own code, and gives None for any other."""
+    locate = cache(locate)
+    # A script that failed, and then hung or crashed on its way out, failed first.
+    if not ending.raised and (ending.timed_out or ending.signal):
+        stack = _own(fault_frames(ending.stderr), locate)
+        return Symptom("signal" if ending.signal else "hang", ending.signal or "", stack=stack)
+    messages = "\n".join(raised.message for raised in ending.raised)
+    if killed := re.search(r"DataLoader worker .* killed by signal: ([\w ]+)", messages):
+        return Symptom("signal", f"'{killed[1].strip()}' in a DataLoader worker")
 
-    def own(frames: tuple[Frame, ...]) -> tuple[str, ...]:
-        # Repeats are dropped: a comprehension has a frame of its own only before Python 3.12.
-        return tuple(place for place, _ in groupby(filter(None, (locate(*f) for f in frames))))
-
-    if ending.timed_out:
-        return Symptom("hang")
-    if ending.signal:
-        return Symptom("signal", ending.signal, stack=own(fault_frames(ending.stderr)))
-    if raised := last_traceback(ending.stderr):
-        message = raised.message[:_MESSAGE_LIMIT]
-        if ending.status == 1:
-            family = cuda_family(message)
-            return Symptom("exception", raised.exception, message, own(raised.frames), family)
-    else:
-        message = _last_words(ending.stderr)[:_MESSAGE_LIMIT]
-    return Symptom("exit", str(ending.status), message, family=cuda_family(message))
-
-
-def _last_words(stderr: str) -> str:
-    """What `sys.exit("why")` printed: the last line that is not part of a warning."""
-    for line in reversed(plain(stderr).splitlines()):
-        if line[:1].strip() and not re.search(r"warning|^\[W", line, re.IGNORECASE):
-            return line.strip()
-    return ""
+    last, *earlier = ending.raised or [Raised("SystemExit", "", ())]
+    # An error in another process comes back as text inside a message.
+    earlier += printed_tracebacks(messages)
+    symptom = _exception(last, locate)
+    causes = _in_own_code(earlier, locate)
+    if last.name == "CalledProcessError" or (
+        last.name == "SystemExit" and not (last.message or causes)
+    ):
+        # The reason can only have been printed, as by a test runner or a child process.
+        printed = printed_tracebacks(f"{ending.stdout}\n{ending.stderr}")
+        causes += _in_own_code((r for r in printed if r.name != last.name), locate)
+    if last.name == "SystemExit":
+        symptom = replace(symptom, kind="exit", name=str(ending.status or "not 0"))
+        if not last.message and not causes:
+            words = _last_words(ending.stderr) or _last_words(ending.stdout)
+            symptom = replace(symptom, message=words, guessed=bool(ending.raised))
+    said = [messages, symptom.message, *(cause.message for cause in causes)]
+    return replace(symptom, causes=causes, family=cuda_family("\n".join(said)))
 
 
 def matches(pattern: str, ending: Ending, symptom: Symptom) -> bool:
-    texts = (str(symptom), without_source(ending.stderr), without_source(ending.stdout))
+    texts = (str(symptom), without_asides(ending.stderr), without_asides(ending.stdout))
     return any(re.search(pattern, text, re.MULTILINE) for text in texts)
+
+
+def _own(frames: tuple[Frame, ...], locate: Locate) -> tuple[str, ...]:
+    # Repeats are dropped: a comprehension has a frame of its own only before Python 3.12.
+    places = groupby(filter(None, (locate(*frame) for frame in frames)))
+    return tuple(place for place, _ in places)[-_KEPT:]
+
+
+def _exception(raised: Raised, locate: Locate) -> Symptom:
+    words = re.split(r"(?:Original )?Traceback \(most recent", raised.message)[0]
+    return Symptom("exception", raised.name, _one_line(words), stack=_own(raised.frames, locate))
+
+
+def _in_own_code(chain: Iterable[Raised], locate: Locate) -> tuple[Symptom, ...]:
+    """What a library raises and catches by itself changes between releases, so it is left out."""
+    symptoms = (_exception(raised, locate) for raised in chain)
+    return tuple(dict.fromkeys(symptom for symptom in symptoms if symptom.stack))[:_KEPT]
+
+
+def _one_line(text: str) -> str:
+    return " ".join(re.sub(r"\x1b\[[0-9;]*m", "", text).split())[:_MESSAGE_LIMIT]
+
+
+def _last_words(output: str) -> str:
+    lines = [line for line in without_asides(output).splitlines() if line[:1].strip()]
+    return _one_line(lines[-1]) if lines else ""

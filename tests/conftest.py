@@ -1,8 +1,10 @@
+import functools
 import json
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import textwrap
 from contextlib import closing
 from pathlib import Path
@@ -67,13 +69,18 @@ def real_torch(_own_store, builds):
         yield made
 
 
+@functools.cache
+def engine_answers():
+    # In another process, as the SDK leaves a socket open when it cannot connect.
+    command = [sys.executable, "-c", "import docker; docker.from_env().ping()"]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
 @pytest.fixture
 def engine():
-    try:
-        client = docker.from_env()
-    except docker.errors.DockerException:
+    if not engine_answers():
         missing('a Docker engine: eval "$(scripts/test-engine.sh)"')
-    with closing(client):
+    with closing(docker.from_env()) as client:
         yield client
 
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -121,6 +122,18 @@ def test_an_interpreter_can_be_named_by_its_torch_and_one_without_torch_is_skipp
     Path("r.py").write_text("import torch\nassert False")
     report = cli_json("run", "r.py", "--matrix", "m.yaml", "--bad", "1.9.0", status=1)
     assert outcomes(report) == {"bare": "skip", str(real_torch.python): "fail"}
+
+
+def test_a_program_that_is_no_python_is_skipped_but_a_crash_on_import_is_a_failure(real_torch):
+    venv.create("broken")
+    [packages] = Path("broken").glob("lib/*/site-packages")
+    (packages / "torch.py").write_text("import os; os.abort()")
+    pythons = {"works": real_torch.python, "other": "false", "crashes": "broken/bin/python"}
+    cells = [{"id": name, "interpreter": str(path)} for name, path in pythons.items()]
+    Path("m.yaml").write_text(json.dumps({"cells": cells}))
+    Path("r.py").write_text("import torch")
+    report = cli_json("sweep", "r.py", "--matrix", "m.yaml", "--gpu", "none", "--deterministic")
+    assert outcomes(report) == {"works": "pass", "other": "skip", "crashes": "fail"}
 
 
 def test_variables_that_are_withheld_are_announced_and_can_be_passed(planted):

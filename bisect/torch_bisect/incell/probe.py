@@ -53,6 +53,8 @@ def main(repro_folder: str) -> None:
     sys.path[0] = repro_folder  # So `import torch` finds what it will find in the repro.
     spec = importlib.util.find_spec("torch")
     facts["location"] = os.path.realpath(spec.origin) if spec and spec.origin else None
+    # Stands as the answer if importing torch takes the process down.
+    print(MARK + json.dumps(facts), flush=True)
     try:
         import torch
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from torch_bisect.backends.choose import Backends
-from torch_bisect.backends.request import Request, Target
+from torch_bisect.backends.request import Request, StartError, Target
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.resources import INCELL, LAUNCHER
 from torch_bisect.runs.records import Facts
@@ -48,8 +48,10 @@ class Bench:
         ending = self._execute(cell, target, folder, script, _PROBE_SECONDS)
         _, mark, answer = ending.stdout.rpartition(_PROBE_MARK)
         if not mark:
-            return Facts(import_error=str(read_symptom(ending, lambda file, line: None)))
+            raise StartError("it is not a working Python 3.6 or later")
         facts = json.loads(answer.partition("\n")[0])
+        if "torch" not in facts:
+            facts.setdefault("import_error", str(read_symptom(ending, lambda file, line: None)))
         return Facts(**facts | {"libraries": tuple(facts.get("libraries", ()))})
 
     def trial(self, cell: Cell, target: Target, folder: Path) -> Ending:

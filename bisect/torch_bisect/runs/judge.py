@@ -13,7 +13,7 @@ from torch_bisect.symptoms.symptom import Ending, Symptom, matches
 
 def why_unfit(cell: Cell, facts: Facts) -> str | None:
     """Why the repro should not even be run here."""
-    if facts.python and not facts.location and not facts.torch:
+    if not facts.location and not facts.torch:
         return "torch is not installed"
     if cell.is_build and facts.torch:
         loaded, wanted = parse_version(facts.torch), parse_version(cell.torch or "")

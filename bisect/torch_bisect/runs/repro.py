@@ -4,7 +4,6 @@ import ast
 import hashlib
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from torch_bisect.errors import BadInputError, nearest
 from torch_bisect.resources import LAUNCHER
-from torch_bisect.symptoms.statements import statement_start
+from torch_bisect.symptoms.statements import nodes_of, statement_start
 
 # A store or a venv can sit inside the user's folder, and so does the scratch of a trial.
 _NOT_THEIRS = re.compile(r"/(site-packages|dist-packages|lib/python\d[\d.]*|\.torch-bisect)/")
@@ -68,15 +67,9 @@ class Repro:
             return None
 
     def _imported_by(self, path: Path, source: bytes) -> Iterator[Path]:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                tree = ast.parse(source)
-        except (SyntaxError, ValueError, RecursionError):
-            return
         # Scripts in a subfolder often put the current folder on sys.path.
         roots = [self.folder, Path.cwd()]
-        for node in ast.walk(tree):
+        for node in nodes_of(source):
             if isinstance(node, ast.Import):
                 tops, names = roots, [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.level <= len(path.parents):

@@ -2,6 +2,17 @@
 
 import ast
 import warnings
+from collections.abc import Iterable
+
+
+def nodes_of(source: bytes) -> Iterable[ast.AST]:
+    """Every node of the user's code, or none if this Python cannot parse it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError):
+        return ()
 
 
 def statement_start(source: bytes, line: int) -> int:
@@ -9,16 +20,10 @@ def statement_start(source: bytes, line: int) -> int:
 
     For a call that spans lines, Python 3.7 blames the last of them and 3.8 the first.
     """
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return line
     return max(
         (
             node.lineno
-            for node in ast.walk(tree)
+            for node in nodes_of(source)
             if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
         ),
         default=line,

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import settings
 
 from support.catalog import disagreements
-from support.tools import ROOT, Quiet, missing
+from support.tools import PLANTING, ROOT, WITH_KERNELS, Quiet, missing
 from torch_bisect.environments.install import Installer
 from torch_bisect.environments.offers import list_builds
 from torch_bisect.environments.store import Store
@@ -118,19 +118,28 @@ def backend_name(request):
 def planted(real_torch):
     """A repro whose behaviour depends on `n`, its cell's number, and a matrix of cells c0, c1..."""
 
-    def plant(body, cells=8):
-        head = "import os, sys, time\nn = int(os.environ['TORCH_BISECT_CELL'][1:])\n"
+    def plant(body, cells=8, gpu=False):
+        head = f"{PLANTING}; n = int(os.environ['TORCH_BISECT_CELL'][1:])\n"
         Path("repro.py").write_text(head + textwrap.dedent(body))
         listed = [{"id": f"c{n}", "interpreter": str(real_torch.python)} for n in range(cells)]
         Path("matrix.yaml").write_text(json.dumps({"cells": listed}))
-        return ("repro.py", "--matrix", "matrix.yaml", "--gpu", "none")
+        return (
+            "repro.py",
+            "--matrix",
+            "matrix.yaml",
+            *(WITH_KERNELS if gpu else ("--gpu", "none")),
+        )
 
     return plant
 
 
 @pytest.fixture
 def stand_in(tmp_path):
-    """Builds a driver's libraries, and returns their folder, for LD_LIBRARY_PATH."""
+    """Builds a driver's libraries, and returns their folder, for LD_LIBRARY_PATH.
+
+    Its sensors read the files in ./card, which a repro can write.
+    """
+    Path("card").mkdir()
     if not shutil.which("cc"):
         missing("a C compiler")
 
@@ -142,7 +151,8 @@ def stand_in(tmp_path):
             "GPUS": gpus,
             "CAPABILITY": capability,
             "DRIVER_VERSION": f'"{version}"',
-            "GPU_NAME": f'"{name}"',
+            "GPU_NAMES": ",".join(f'"{one}"' for one in name.split(" and ")),
+            "STATE": f'"{Path.cwd()}/card"',
         }
         flags = ["-shared", "-fPIC", *(f"-D{key}={value}" for key, value in values.items())]
         for library in ("libcuda", "libnvidia-ml"):

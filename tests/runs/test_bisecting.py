@@ -73,13 +73,6 @@ def test_ends_that_are_not_as_claimed_are_said_plainly(planted, body, status, ve
     assert json.loads(cli("report", "--format", "json").stdout)["verdict"] == verdict
 
 
-def test_a_failure_that_comes_and_goes_gets_no_boundary(planted):
-    body = "first = not os.path.exists('seen')\nopen('seen', 'w')\nassert not first"
-    report = cli_json("run", *planted(body, 2), "--good", "c0", "--bad", "c1", status=1)
-    assert (report["verdict"], report["boundaries"]) == ("inconclusive", [])
-    assert "both passes and fails in c1" in report["summary"]
-
-
 def test_a_failure_that_then_hangs_on_its_way_out_is_that_failure(planted):
     body = """
     import threading

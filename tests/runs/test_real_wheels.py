@@ -23,7 +23,9 @@ def test_a_release_that_fails_for_another_reason_is_searched_around(backend_name
     assert outcomes(report)["1.6.0-cu102"] == "other_failure"
     assert (boundary["before"]["cuda"], boundary["before"]["cudnn"]) == ("10.2", "7.6.5")
     assert boundary["install"] == "python3.7 -m pip install torch==1.8.1 numpy==1.20.1"
-    assert len(list(Path().glob(".torch-bisect/*/locks/*/pylock.toml"))) == len(outcomes(report))
+    assert boundary["cause"] == "torch"
+    locks = list(Path().glob(".torch-bisect/*/locks/*/pylock.toml"))
+    assert len(locks) == len(outcomes(report)) + len(boundary["blame"]["swaps"])
 
 
 @pytest.mark.slow
@@ -46,6 +48,21 @@ def test_each_example_gives_its_boundaries(engine, name, good, bad, expected):
     ends = ("--bad", bad, *(("--good", good) if good else ()))
     report = cli_json("run", ROOT / f"examples/{name}.py", *ends, "--backend=docker", "--gpu=none")
     assert edges(report, "torch") == expected
+    assert {boundary["cause"] for boundary in report["boundaries"]} == {"torch"}
+
+
+@pytest.mark.slow
+def test_a_changed_value_is_found_by_its_output():
+    ends = ("--good", "1.10.0", "--bad", "1.13.1", "--gpu=none", "--compare=output")
+    report = cli_json("run", ROOT / "examples/negative_floor.py", *ends)
+    assert edges(report, "torch") == [("differs", "1.12.1", "1.13.0")]
+
+
+@pytest.mark.slow
+def test_np_inf_is_blamed_on_numpy():
+    ends = ("--good", "2.3.0", "--bad", "2.4.1", "--gpu=none")
+    [boundary] = cli_json("run", ROOT / "examples/lowest_loss.py", *ends)["boundaries"]
+    assert (boundary["cause"], boundary["blame"]["versions"]["after"]) == ("numpy", "2.0.0")
 
 
 @pytest.mark.parametrize(
@@ -59,7 +76,7 @@ def test_a_segfault_and_a_hang_are_bisected(backend_name, fault, symptom):
     Path("r.py").write_text(
         f"import ctypes, threading, torch\nif hasattr(torch.nn, 'Mish'):\n  {fault}"
     )
-    flags = ("--backend", backend_name, "--timeout", "10", "--deterministic")
+    flags = ("--backend", backend_name, "--timeout", "10", "--deterministic", "--no-cause")
     report = cli_json("run", "r.py", *NEIGHBOURS, *flags)
     assert edges(report, "torch") == [("breaks", "1.8.1", "1.9.0")]
     assert report["trials"][0]["symptom"] == symptom
@@ -100,6 +117,7 @@ def test_a_driver_for_cuda_10_0_is_too_old_for_1_3_but_not_for_1_2(backend_name,
     Path("uses.py").write_text("import torch\ntorch.ones(1).cuda()")
     Path("falls.py").write_text("import torch\ntorch.cuda.is_available() and torch.ones(1).cuda()")
     flags = ("--matrix", "m.yaml", "--backend", backend_name, "--deterministic", "--try-ruled-out")
+    flags += ("--no-switches",)
     libraries = stand_in(cuda=10000)
 
     report = cli_json("sweep", "uses.py", *flags, LD_LIBRARY_PATH=libraries)
@@ -118,7 +136,7 @@ def test_a_driver_for_cuda_10_0_is_too_old_for_1_3_but_not_for_1_2(backend_name,
 def test_what_runs_inside_a_cell_runs_on_python_3_6(tmp_path):
     fetch_python("3.6", tmp_path, tmp_path / "3.6")
     python = python_in(tmp_path / "3.6")
-    for script in INCELL.glob("*.py"):
+    for script in INCELL.rglob("*.py"):
         check = "import sys; compile(open(sys.argv[1]).read(), 'x', 'exec')"
         subprocess.run([python, "-c", check, script], check=True)
     request = {"command": [None, str(INCELL / "probe.py"), "."], "timeout": 60, "variables": {}}

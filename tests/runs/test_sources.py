@@ -50,7 +50,7 @@ def test_the_classic_combinations_run_in_containers_with_the_cuda_that_each_name
 def test_two_cudnns_run_under_one_torch_and_the_change_is_laid_to_cudnn(engine):
     Path("m.yaml").write_text("torch: 1.13.1\npython: 3.7\ncudnn: [8.5.0, 8.9.6]")
     Path("r.py").write_text("import torch\nassert torch.backends.cudnn.version() < 8900")
-    report = cli_json("run", "r.py", *ONCE, "--backend=docker", "--gpu=none")
+    report = cli_json("run", "r.py", *ONCE, "--backend=docker", "--gpu=none", "--no-cause")
     assert edges(report, "cudnn") == [("breaks", "8.5.0", "8.9.6")]
     assert report["boundaries"][0]["cause"] == "cudnn"
 
@@ -113,12 +113,6 @@ def test_with_every_cell_ruled_out_there_is_no_answer_and_no_download(stand_in):
         [],
         2,
     )
-
-
-def test_a_bad_end_that_cannot_run_here_is_explained_and_the_window_named(stand_in):
-    said = cli("run", "r.py", "--bad", "1.1.0", status=1, LD_LIBRARY_PATH=stand_in()).stdout
-    assert "The bad end, 1.1.0-cu90, cannot run on this host: CUDA before 10.0" in said
-    assert "Not ruled out: 1.2.0-cu100." in said
 
 
 def test_a_release_that_the_catalog_lacks_is_found_on_the_index_and_bisected(monkeypatch):

@@ -1,27 +1,14 @@
-import random
 from itertools import pairwise
 
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from support.searching import found, search
 from torch_bisect.search.evidence import Evidence, Outcome, Problem
-from torch_bisect.search.steps import REPEATS, next_position, trials_left
-from torch_bisect.search.verdict import conclude
+from torch_bisect.search.steps import trials_left
 
 PASS, FAIL, OTHER, SKIP = Outcome
-
-
-def search(problem, answer):
-    trials = []
-    while (position := next_position(problem, Evidence(trials))) is not None:
-        assert 0 <= position < problem.size
-        assert len(trials) < problem.size * REPEATS
-        trials.append((position, answer(position)))
-    return conclude(problem, Evidence(trials)), trials
-
-
-def found(verdict):
-    return [(b.change, b.before, b.after) for b in verdict.boundaries]
+quick = settings(max_examples=120)
 
 
 def true_edges(truth):
@@ -57,6 +44,7 @@ def failing_window(draw):
 any_truth = st.lists(st.sampled_from(Outcome), min_size=1, max_size=30)
 
 
+@quick
 @given(one_boundary(), st.booleans())
 def test_a_boundary_is_found_as_tightly_as_untestable_cells_allow(case, deterministic):
     truth, ends = case
@@ -65,6 +53,7 @@ def test_a_boundary_is_found_as_tightly_as_untestable_cells_allow(case, determin
     assert verdict.kind == ("changed" if true_edges(truth) else "inconclusive")
 
 
+@quick
 @given(failing_window())
 def test_the_bad_end_alone_finds_the_break_and_the_fix(case):
     truth, bad = case
@@ -72,6 +61,7 @@ def test_the_bad_end_alone_finds_the_break_and_the_fix(case):
     assert found(verdict) == true_edges(truth)
 
 
+@quick
 @given(failing_window())
 def test_with_no_ends_a_working_window_is_found(case):
     truth = [{PASS: FAIL, FAIL: PASS}.get(outcome, outcome) for outcome in case[0]]
@@ -79,6 +69,7 @@ def test_with_no_ends_a_working_window_is_found(case):
     assert found(verdict) == true_edges(truth)
 
 
+@quick
 @given(any_truth, st.data())
 def test_whatever_the_cells_do_every_boundary_reported_is_real(truth, data):
     end = st.none() | st.integers(0, len(truth) - 1)
@@ -92,6 +83,7 @@ def test_whatever_the_cells_do_every_boundary_reported_is_real(truth, data):
         assert truth[0] is truth[-1] is (PASS if verdict.kind == "always_passes" else FAIL)
 
 
+@quick
 @given(any_truth)
 def test_a_sweep_tries_every_cell_and_reports_every_boundary(truth):
     verdict, trials = search(Problem(len(truth), sweep=True), truth.__getitem__)
@@ -99,6 +91,7 @@ def test_a_sweep_tries_every_cell_and_reports_every_boundary(truth):
     assert found(verdict) == true_edges(truth)
 
 
+@quick
 @given(st.integers(2, 200), st.data())
 def test_the_ends_go_first_and_the_rest_is_logarithmic(size, data):
     edge = data.draw(st.integers(1, size - 1))
@@ -120,14 +113,18 @@ def test_an_untestable_bad_end_stops_a_search_that_needs_its_symptom():
     assert (verdict.kind, len(trials)) == ("inconclusive", 1)
 
 
-def test_a_steady_boundary_is_repeated_before_it_is_believed():
-    verdict, trials = search(Problem(2, good=0, bad=1), [PASS, FAIL].__getitem__)
-    assert len(trials) == 6
-    assert verdict.boundaries[0].confidence == round(35 / 36, 3)
+def test_a_steady_failure_pays_little_for_the_repeats():
+    for edge in range(1, 53):
+        verdict, trials = search(
+            Problem(53, good=0, bad=52), lambda p, e=edge: [PASS, FAIL][p >= e]
+        )
+        assert found(verdict) == [("breaks", edge - 1, edge)]
+        assert len(trials) <= 16
 
 
-def test_a_failure_that_is_equally_random_everywhere_seldom_gets_a_boundary():
-    chance = random.Random(0)
-    problem = Problem(53, good=0, bad=52)
-    kinds = [search(problem, lambda p: chance.choice([PASS, FAIL]))[0].kind for _ in range(1000)]
-    assert kinds.count("changed") < 50
+def test_between_ends_that_both_fail_a_few_builds_and_every_existing_cell_are_tried():
+    _, trials = search(Problem(53, good=0, bad=52), lambda p: FAIL)
+    assert len({position for position, _ in trials}) == 5
+    existing = Problem(20, good=0, bad=19, existing=tuple(range(20)))
+    verdict, _ = search(existing, lambda p: PASS if p == 3 else FAIL)
+    assert found(verdict) == [("fixed", 2, 3), ("breaks", 3, 4)]

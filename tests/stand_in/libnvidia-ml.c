@@ -1,7 +1,24 @@
-/* A stand-in for libnvidia-ml.so.1: GPUS cards called GPU_NAME, under driver DRIVER_VERSION. */
+/* A stand-in for libnvidia-ml.so.1: GPUS cards called GPU_NAMES, under driver DRIVER_VERSION.
+   Each sensor reads a number from the file of its name in the folder STATE, if there is one. */
 #include <stdio.h>
 
-int nvmlInitWithFlags(unsigned flags) { return 0; }
+#define GPU_IS_LOST 15
+#define MIB (1024ULL * 1024)
+
+static const char *names[] = {GPU_NAMES};
+
+static long state(const char *name, long otherwise) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s", STATE, name);
+    FILE *file = fopen(path, "r");
+    if (!file) return otherwise;
+    long value = otherwise;
+    if (fscanf(file, "%ld", &value) != 1) value = otherwise;
+    fclose(file);
+    return value;
+}
+
+int nvmlInitWithFlags(unsigned flags) { return state("init", 0); }
 int nvmlShutdown(void) { return 0; }
 
 int nvmlSystemGetDriverVersion(char *version, unsigned length) {
@@ -10,22 +27,39 @@ int nvmlSystemGetDriverVersion(char *version, unsigned length) {
 }
 
 int nvmlDeviceGetCount_v2(unsigned *count) {
-    *count = GPUS;
+    *count = state("count", GPUS);
     return 0;
 }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) {
     *device = (void *)(index + 1L);
-    return 0;
+    return state("lost", -1) == index ? GPU_IS_LOST : 0;
 }
 
 int nvmlDeviceGetName(void *device, char *name, unsigned length) {
-    snprintf(name, length, "%s", GPU_NAME);
+    snprintf(name, length, "%s", names[((long)device - 1) % (sizeof names / sizeof *names)]);
     return 0;
 }
 
 int nvmlDeviceGetCudaComputeCapability(void *device, int *major, int *minor) {
     *major = CAPABILITY / 10;
     *minor = CAPABILITY % 10;
+    return 0;
+}
+
+int nvmlDeviceGetMemoryInfo(void *device, unsigned long long memory[3]) {
+    memory[0] = 8192 * MIB;
+    memory[2] = state("used", 100) * MIB;
+    memory[1] = memory[0] - memory[2];
+    return 0;
+}
+
+int nvmlDeviceGetTemperature(void *device, int sensor, unsigned *celsius) {
+    *celsius = state("temperature", 60);
+    return 0;
+}
+
+int nvmlDeviceGetTotalEccErrors(void *device, int kind, int counter, unsigned long long *count) {
+    *count = state("ecc", 0);
     return 0;
 }

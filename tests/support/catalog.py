@@ -25,7 +25,7 @@ def code_in(flags):
 
 def disagreements(environment, label):
     """`label` is the store's."""
-    if platform.machine() != "x86_64":
+    if platform.machine() != "x86_64" or label.endswith("swapped packages"):
         return []
     version, variant, source, swapped = re.fullmatch(
         r"torch ([\d.]+)(?:\+(\w+) from (\S+))?(, cuDNN \S+)?, Python \S+", label

@@ -13,6 +13,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "torch_bisect"]
+# With the stand-in driver, this makes a pass count.
+WITH_KERNELS = ("--env", f"PYTHONPATH={ROOT / 'tests' / 'stand_in' / 'kernels'}")
+# For the top of a repro: `trial` counts from 1, and seeds `chance`.
+PLANTING = """import os, random, sys, time
+with open('count', 'a') as file: file.write('x'); trial = file.tell()
+chance = random.Random(trial)"""
 
 x86_64_only = pytest.mark.skipif(
     platform.machine() != "x86_64", reason="old releases have x86-64 wheels only"

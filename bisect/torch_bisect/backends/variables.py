@@ -38,6 +38,7 @@ def isolation(scratch: Path) -> dict[str, str | None]:
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONFAULTHANDLER": "1",
         "PYTHONUNBUFFERED": "1",
+        "MPLBACKEND": "Agg",  # plt.show() then returns, and waits for no one.
         "PYTHONIOENCODING": "utf-8:backslashreplace",
         # Code that one build compiled must not be loaded by another.
         "TORCH_EXTENSIONS_DIR": str(scratch / "extensions"),

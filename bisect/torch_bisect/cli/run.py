@@ -13,8 +13,11 @@ from torch_bisect.cli.terminal import terminal_progress
 from torch_bisect.errors import EXIT_NO_ANSWER, BadInputError
 from torch_bisect.reports.as_json import as_json
 from torch_bisect.reports.as_text import as_text
+from torch_bisect.runs.budget import Budget, read_budget
 from torch_bisect.runs.investigate import investigate
-from torch_bisect.runs.options import DEFAULT_TIMEOUT, Options
+from torch_bisect.runs.options import DEFAULT_TIMEOUT, Options, read_share
+from torch_bisect.runs.records import Compare
+from torch_bisect.search.evidence import DEFAULT_CONFIDENCE
 
 HELP = {
     "run": "Find the release where REPRO breaks, or is fixed.\n\n"
@@ -62,6 +65,26 @@ def run(
     try_ruled_out: Annotated[
         bool, Option("--try-ruled-out", help="Also run builds known not to fit the GPU or driver.")
     ] = False,
+    confidence: Annotated[
+        str, Option(metavar="P", help="Repeat trials until the answer is this sure.")
+    ] = f"{DEFAULT_CONFIDENCE}",
+    budget: Annotated[
+        str | None, Option(metavar="N|30m|2h", help="Stop after this many trials, or this long.")
+    ] = None,
+    compare: Annotated[
+        Compare | None, Option(help="Look for a change in this, and not for a failure.")
+    ] = None,
+    tolerance: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="A smaller change is none. Default: 1e-4 for output, or 20%."),
+    ] = None,
+    cause: Annotated[
+        bool, Option(help="Swap packages across a boundary, to find the guilty one.")
+    ] = True,
+    switches: Annotated[
+        bool | None,
+        Option("--switches/--no-switches", help="Look for workarounds. Default: for CUDA errors."),
+    ] = None,
     json: Json = False,
 ) -> None:
     after_dashes = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
@@ -87,6 +110,12 @@ def run(
         deterministic=deterministic,
         sweep=context.info_name == "sweep",
         try_ruled_out=try_ruled_out,
+        confidence=read_share(confidence, "--confidence"),
+        compare=compare,
+        tolerance=None if tolerance is None else read_share(tolerance, "--tolerance"),
+        budget=Budget() if budget is None else read_budget(budget),
+        cause=cause,
+        switches=switches,
     )
     try:
         with terminal_progress() as progress:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from torch_bisect.catalog.builds import SOURCES
-from torch_bisect.environments import conda
+from torch_bisect.environments import conda, sharing
 from torch_bisect.environments.locks import Lock
 from torch_bisect.environments.pythons import fetch_python, host_python, python_in
 from torch_bisect.environments.resolve import resolve
@@ -80,7 +80,10 @@ class Installer:
         return python_in(prefix)
 
     def _install(self, cell: Cell, base: Path, lock: Lock, scratch: Path, final: Path) -> None:
-        self._make_room(cell, lock)
+        stored = (one.path for one in self._store.contents())
+        shared = {} if lock.conda else sharing.donors(lock.hashes, base, stored)
+        sizes = {name: size for name, size in lock.download_sizes.items() if name not in shared}
+        self._make_room(cell, sum(sizes.values()), "torch" in shared)
         (scratch / "pylock.toml").write_text(lock.text, encoding="utf-8")
         cache, venv = self._store.uv_cache, scratch / "venv"
         pending: dict[str, str] = {}
@@ -96,21 +99,23 @@ class Installer:
             elif sizes.get(largest, 0) > 50e6:
                 self._progress.doing(f"Downloading for {cell.id}: {largest} ({pending[largest]})")
 
-        sizes = lock.download_sizes
         total = sum(sizes.values())
-        self._progress.doing(f"Fetching {cell.id}{f' (up to {show_size(total)})' * bool(total)}")
+        self._progress.doing(f"Fetching {cell.id}{f' (up to {show_size(total)})' * (total > 1e6)}")
         if lock.conda:
             conda.install(lock.conda, scratch, venv, final)
         else:
             run_uv(cache, scratch, "venv", "--no-project", "--relocatable", "--python", base, venv)
+            for dist_info in shared.values():
+                sharing.link_package(dist_info, venv)
+            sharing.offer_packages(lock.hashes, base, venv)
         if lock.wheels:
             # Bytecode is compiled now because a container mounts the environment read-only.
             flags = ("--compile-bytecode", "--python", _python_of(venv, lock))
             run_uv(cache, scratch, "pip", "install", "-r", "pylock.toml", *flags, watch=watch)
 
-    def _make_room(self, cell: Cell, lock: Lock) -> None:
-        needed = int(sum(lock.download_sizes.values()) * _UNPACKED_PER_BYTE)
-        if cell.source == "pytorch" and cell.cuda:
+    def _make_room(self, cell: Cell, download: int, has_torch: bool) -> None:
+        needed = int(download * _UNPACKED_PER_BYTE)
+        if cell.source == "pytorch" and cell.cuda and not has_torch:
             needed = max(needed, _UNSIZED_BUILD)
 
         def free() -> int:
@@ -128,7 +133,8 @@ class Installer:
 def _label(cell: Cell) -> str:
     build = "" if cell.source == "pypi" else f"+{cell.variant} from {SOURCES[cell.source]}"
     cudnn = f", cuDNN {cell.cudnn}" if cell.cudnn else ""
-    return f"torch {cell.torch}{build}{cudnn}, Python {cell.python}"
+    mixed = "" if cell.pins is None else ", with swapped packages"
+    return f"torch {cell.torch}{build}{cudnn}, Python {cell.python}{mixed}"
 
 
 def _python_of(venv: Path, lock: Lock) -> Path:

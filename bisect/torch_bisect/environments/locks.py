@@ -4,6 +4,8 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
 from torch_bisect.environments.conda import CondaPackage
 
@@ -22,6 +24,23 @@ class Lock:
         """The versions that uv installs."""
         packages = tomllib.loads(self.text).get("packages", ())
         return {package["name"]: package.get("version", "unknown") for package in packages}
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """For each of `wheels`, a requirement that gives that very package."""
+        packages = tomllib.loads(self.text).get("packages", ())
+        return {package["name"]: _pin(package) for package in packages}
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        """What identifies the wheels of each package that has hashes for all of them."""
+        found = {}
+        for package in tomllib.loads(self.text).get("packages", ()):
+            files = package.get("wheels") or [package.get("archive", {})]
+            hashes = [file.get("hashes", {}).get("sha256") for file in files]
+            if all(hashes):
+                found[package["name"]] = " ".join(sorted(hashes))
+        return found
 
     @property
     def conda(self) -> list[CondaPackage]:
@@ -50,3 +69,14 @@ class Lock:
             for package in packages
         )
         return Lock(self.text + "".join(tables))
+
+
+def _pin(package: dict[str, Any]) -> str:
+    name = package["name"]
+    if vcs := package.get("vcs"):
+        inside = f"#subdirectory={vcs['subdirectory']}" if "subdirectory" in vcs else ""
+        return f"{name} @ {vcs['type']}+{vcs['url']}@{vcs['commit-id']}{inside}"
+    if "wheels" in package:
+        return f"{name}=={package['version']}"
+    file = package.get("archive") or package.get("sdist") or package["directory"]
+    return f"{name} @ {file.get('url') or Path(file['path']).absolute().as_uri()}"

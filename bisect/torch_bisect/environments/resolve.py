@@ -36,19 +36,33 @@ def resolve(cell: Cell, python: Path, cache: Path, folder: Path) -> Resolved:
     resolver = _Resolver(cell, python, cache, folder)
     if cell.source == "conda-forge":
         return _from_conda(cell, resolver)
+    if cell.pins is not None:
+        return _pinned(cell, cell.pins, resolver), None
     if cell.cudnn:
         # An override applies only to a package that is required, so the rest do nothing.
         overrides = [f"{name}=={cell.cudnn}.*" for name in _CUDNN_WHEELS]
         undated = [f"--exclude-newer-package={name}=false" for name in _CUDNN_WHEELS]
         resolver = replace(resolver, files={"overrides": overrides}, flags=undated)
-    if cell.source == "pypi":
-        return resolver.as_of_release([f"torch==={cell.torch}", *_ALWAYS])
-    base = [_variant_wheel(cell, "torch", cell.torch or ""), *_ALWAYS]
+    base = [_torch(cell), *_ALWAYS]
     lock, note = resolver.as_of_release(base)
+    if cell.source == "pypi":
+        return lock, note
     if found := [name for name in _SAME_VARIANT if name in lock.wheels]:
         own = [_variant_wheel(cell, name, lock.wheels[name]) for name in found]
         return resolver.as_of_release([*base, *own])
     return lock, note
+
+
+def _torch(cell: Cell) -> str:
+    if cell.source == "pypi":
+        return f"torch==={cell.torch}"
+    return _variant_wheel(cell, "torch", cell.torch or "")
+
+
+def _pinned(cell: Cell, pins: Sequence[str], resolver: "_Resolver") -> Lock:
+    """Whatever the packages ask of each other: that is the experiment."""
+    wheels = [f"--only-binary={name_of(pin)}" for pin in pins if not Requirement(pin).url]
+    return replace(resolver, flags=["--no-deps", *wheels]).attempt([_torch(cell), *pins], None)
 
 
 def _variant_wheel(cell: Cell, name: str, version: str) -> str:
@@ -114,22 +128,22 @@ class _Resolver:
         cell, packages = self.cell, list(self.cell.packages)
         if cell.released is None:
             note = "The index gives no dates, so today's dependencies are used."
-            return self._attempt(base + packages, None), note
+            return self.attempt(base + packages, None), note
         date = cell.released + _GRACE
         with suppress(InstallError):
-            return self._attempt(base + packages, date), None
+            return self.attempt(base + packages, date), None
         # uv keeps the versions that are already in its output file wherever it can. So lock what
         # does exist at the date first, and only the rest moves forward.
         for some in ([], [p for p in packages if not Requirement(p).specifier]):
             with suppress(InstallError):
-                self._attempt(base + some, date)
+                self.attempt(base + some, date)
         for later in (date + timedelta(days=days) for days in _DAYS_LATER):
             if later < datetime.now(timezone.utc):
                 with suppress(InstallError):
-                    return self._attempt(base + packages, later), _later(cell)
-        return self._attempt(base + packages, None), _later(cell)
+                    return self.attempt(base + packages, later), _later(cell)
+        return self.attempt(base + packages, None), _later(cell)
 
-    def _attempt(self, wanted: list[str], date: datetime | None) -> Lock:
+    def attempt(self, wanted: list[str], date: datetime | None) -> Lock:
         for name, lines in (self.files | {"wanted": wanted}).items():
             (self.folder / f"{name}.in").write_text("\n".join(lines), encoding="utf-8")
         try:

@@ -88,9 +88,12 @@ def find_host(choice: str | None) -> Host:
         raise MachineError(f"--gpu {index} was asked for, but no NVIDIA GPU was found.")
     if index >= count:
         raise BadInputError(f"There is no GPU {index}. The nearest is --gpu {count - 1}.")
+    return Host(gpus[index : index + 1], version, driver, only_gpu(index))
+
+
+def only_gpu(index: int) -> dict[str, str]:
     # CUDA counts the fastest card first unless told to count as nvidia-smi does.
-    variables = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": str(index)}
-    return Host(gpus[index : index + 1], version, driver, variables)
+    return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": str(index)}
 
 
 def gpus_are_hidden() -> bool:

@@ -45,7 +45,24 @@ def write_record(error: BaseException, path: str) -> None:
         file.write(ascii([describe(link) for link in chain]))
 
 
+def run_beside(*path: str) -> None:
+    """One of the files beside this one, without a place in sys.modules."""
+    file = os.path.join(os.path.dirname(__file__), *path)
+    with open(file, "rb") as source:
+        exec(compile(source.read(), file, "exec"), {"__name__": "torch_bisect_hook"})
+
+
+def set_hooks() -> None:
+    if "TORCH_BISECT_SWITCH" in os.environ:
+        run_beside("switch", "sitecustomize.py")
+        folders = [os.path.join(os.path.dirname(__file__), "switch"), os.environ.get("PYTHONPATH")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    if "TORCH_BISECT_METER" in os.environ:
+        run_beside("meter.py")
+
+
 def main(record: str, script: str) -> None:
+    set_hooks()
     module = type(sys)("__main__")
     loader = type(globals()["__loader__"])("__main__", script)
     vars(module).update(

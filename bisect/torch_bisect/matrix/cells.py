@@ -26,6 +26,8 @@ class Cell:
     source: Source = "pypi"
     variant: str | None = None
     cudnn: str | None = None  # Only if it was chosen.
+    # Every package but torch, exactly, in a cell that is mixed from two others.
+    pins: tuple[str, ...] | None = None
 
     @property
     def is_build(self) -> bool:

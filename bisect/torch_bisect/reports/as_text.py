@@ -4,24 +4,22 @@ from itertools import groupby
 
 from tabulate import tabulate
 
-from torch_bisect.reports.facts import (
-    describe,
-    differences,
-    facts_of,
-    no_gpu_cause,
-    sides,
-    telling_trial,
-)
+from torch_bisect.reports.causes import cause_sentence, keep_command, swap_lines
+from torch_bisect.reports.cautions import cautions
+from torch_bisect.reports.changes import measured, what_changed
+from torch_bisect.reports.facts import blame_of, describe, no_gpu_cause, tally, telling_trial
+from torch_bisect.reports.names import percent, short, title
 from torch_bisect.reports.next_steps import compare_link, install_command
 from torch_bisect.reports.plain import printable
-from torch_bisect.reports.sentences import cautions, verdict_sentence
+from torch_bisect.reports.sentences import verdict_sentence
+from torch_bisect.reports.workarounds import workaround_lines
+from torch_bisect.runs.causes.contents import CUDA_PACKAGE, differences, facts_of
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.judge import gpu_trouble, sought_symptom
 from torch_bisect.runs.ruled_out import ruled_out_lines
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.verdict import Boundary
 
-_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "python": "Python"}
 _NOT_TRIED, _RULED_OUT = "not tried", "ruled out"
 
 
@@ -33,7 +31,8 @@ def as_text(journal: Journal) -> str:
         footnotes(journal),
         [verdict_sentence(journal), *cautions(journal)],
         *(_boundary(journal, b) for b in (journal.verdict.boundaries if journal.verdict else ())),
-        _failure(journal),
+        _with_no_boundary(journal),
+        workaround_lines(journal),
         [f"Journal, locks and logs: {journal.folder}"],
     ]
     return printable("\n\n".join("\n".join(block) for block in blocks if block))
@@ -63,7 +62,7 @@ def footnotes(journal: Journal) -> list[str]:
         if trial and trial.outcome in (Outcome.OTHER_FAILURE, Outcome.SKIP):
             texts.append(f"{trial.skipped_because or trial.symptom}")
         for text in texts:
-            cells_by_text.setdefault(_short(text, 300), []).append(cell.id)
+            cells_by_text.setdefault(short(text, 300), []).append(cell.id)
     said = [f"{', '.join(ids)}: {text}" for text, ids in cells_by_text.items()]
     return ruled_out_lines(journal.started) + said
 
@@ -72,45 +71,60 @@ def _outcome(journal: Journal, position: int) -> str:
     trial = telling_trial(journal, position)
     if trial is None:
         return _RULED_OUT if position in journal.started.problem.excluded else _NOT_TRIED
-    seen = journal.evidence.outcomes[position]
-    word = "FAIL" if trial.outcome is Outcome.FAIL else trial.outcome.value.replace("_", " ")
-    tally = f" {seen.count(trial.outcome)}/{len(seen)}" if len(seen) > 1 else ""
-    return word + tally + (f": {trial.symptom.title}" if trial.symptom and word == "FAIL" else "")
+    symptom = trial.symptom if trial.outcome is Outcome.FAIL else None
+    detail = symptom.title if symptom else measured(journal, position)
+    return tally(journal, position) + f": {detail}" * bool(detail)
 
 
 def _boundary(journal: Journal, boundary: Boundary) -> list[str]:
-    cells = journal.started.cells
-    failing = telling_trial(journal, sides(boundary)[1])
+    started, blame = journal.started, blame_of(journal, boundary)
+    good, bad = boundary.sides(started.problem)
+    failing = telling_trial(journal, bad)
+    keep = keep_command(journal, boundary)
+    rows: dict[str, list[str] | str | None] = {
+        "Failure": short(str(failing.symptom), 300) if failing and failing.symptom else None,
+        "Differs": what_changed(journal, boundary) if started.compare else None,
+        "Cause": cause_sentence(journal, boundary),
+        "Swaps": swap_lines(journal, boundary),
+        "Changed": _changed(journal, boundary),
+        "Commits": None
+        if blame and blame.kind != "also" and "torch" not in blame.suspects
+        else compare_link(journal, boundary),
+        "Install": install_command(journal, good),
+        "Or": keep and f"{keep}    # in {started.cells[bad].id}",
+    }
+    trusted = started.problem.deterministic and not started.compare
+    trust = "one trial a cell" if trusted else f"confidence {percent(boundary.confidence)}"
+    lines = [f"{started.cells[boundary.before].id} -> {started.cells[boundary.after].id} ({trust})"]
+    for label, value in rows.items():
+        for number, text in enumerate(filter(None, value if isinstance(value, list) else [value])):
+            lines.append(f"  {'' if number else f'{label}:':8} {text}")
+    return lines
+
+
+def _changed(journal: Journal, boundary: Boundary) -> list[str]:
+    changed, blame = (
+        differences(journal, boundary.before, boundary.after),
+        blame_of(journal, boundary),
+    )
     # These wheels all move with CUDA, which is listed, so they would only bury the rest.
-    changed = differences(journal, boundary)
-    nvidia = [name for name in changed if name.startswith(("nvidia-", "cuda-"))]
-    hidden = nvidia if "cuda" in changed else []
+    nvidia = filter(CUDA_PACKAGE.fullmatch, changed if "cuda" in changed else ())
+    hidden = [name for name in nvidia if not (blame and blame.suspects == (name,))]
     changes = [
-        f"{_NAMES.get(name, name)} {before or 'none'} -> {after or 'none'}"
+        f"{title(name)} {before or 'none'} -> {after or 'none'}"
         for name, (before, after) in changed.items()
         if name not in hidden
     ] + [f"{len(hidden)} of NVIDIA's wheels"] * bool(hidden)
-    if len(changes) > 1:
-        changes.append("(any of these may be the cause)")
-    trust = "one trial a cell" if journal.started.problem.deterministic else None
-    rows = {
-        "Failure": failing and _short(str(failing.symptom), 300),
-        "Changed": "\n           ".join(changes),
-        "Commits": compare_link(journal, boundary),
-        "Install": install_command(journal, boundary),
-    }
-    return [
-        f"{cells[boundary.before].id} -> {cells[boundary.after].id} "
-        f"({trust or f'confidence {boundary.confidence:.0%}'})",
-        *(f"  {label}: {text}" for label, text in rows.items() if text),
-    ]
+    return changes + ["(any of these may be the cause)"] * (len(changes) > 1 and not blame)
 
 
-def _failure(journal: Journal) -> list[str]:
-    sought = sought_symptom(journal.trials)
-    has_boundary = journal.verdict and journal.verdict.boundaries
-    return [f"Failure: {sought}"] if sought and not has_boundary else []
-
-
-def _short(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
+def _with_no_boundary(journal: Journal) -> list[str]:
+    verdict, problem = journal.verdict, journal.started.problem
+    if verdict and (verdict.boundaries or verdict.kind == "host_fault"):
+        return []
+    if sought := sought_symptom(journal.trials):
+        return [f"Failure: {sought}"]
+    # The user's own build is ruled out, so they need another.
+    works = verdict and verdict.kind == "always_passes" and problem.bad in problem.excluded
+    command = works and install_command(journal, max(journal.evidence.fails))
+    return [f"Install: {command}"] if command else []

@@ -1,9 +1,10 @@
 """What a journal knows about its cells."""
 
-import re
 from dataclasses import dataclass
 
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.runs.causes.contents import both_locked, differences, facts_of
+from torch_bisect.runs.findings import Blame, Findings
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.judge import gpu_cause
 from torch_bisect.runs.records import Facts, Trial
@@ -23,12 +24,8 @@ class Described:
     source: str | None
 
 
-def facts_of(journal: Journal, position: int) -> Facts:
-    return journal.probes[position].facts if position in journal.probes else Facts()
-
-
 def describe(journal: Journal, position: int) -> Described:
-    return describe_cell(journal.started.cells[position], facts_of(journal, position))
+    return describe_cell(journal.setups[position].cell, facts_of(journal, position))
 
 
 def describe_cell(cell: Cell, facts: Facts) -> Described:
@@ -45,8 +42,8 @@ def describe_cell(cell: Cell, facts: Facts) -> Described:
 def telling_trial(journal: Journal, position: int) -> Trial | None:
     """The trial that decides what a cell counts as."""
     order = (Outcome.FAIL, Outcome.PASS, Outcome.OTHER_FAILURE, Outcome.SKIP)
-    trials = (trial for trial in journal.trials if trial.position == position)
-    return min(trials, key=lambda trial: order.index(trial.outcome), default=None)
+    trials = (trial for trial in journal.every_trial if trial.position == position)
+    return min(trials, key=lambda trial: (trial.void, order.index(trial.outcome)), default=None)
 
 
 def no_gpu_cause(journal: Journal, position: int) -> str | None:
@@ -56,41 +53,29 @@ def no_gpu_cause(journal: Journal, position: int) -> str | None:
     return cause if started.has_gpu or (started.has_driver and cause == "driver_too_old") else None
 
 
-def sides(boundary: Boundary) -> tuple[int, int]:
-    """The passing position and the failing one."""
-    pair = (boundary.before, boundary.after)
-    return pair if boundary.change == "breaks" else (boundary.after, boundary.before)
-
-
-def differences(journal: Journal, boundary: Boundary) -> dict[str, tuple[str | None, str | None]]:
-    """What differs across a boundary, by the names that `cause` uses."""
-
-    def contents(position: int) -> dict[str, str | None]:
-        cell = describe(journal, position)
-        packages = journal.probes[position].packages if both_built else {}
-        main = {"torch": cell.torch, "cuda": cell.cuda, "cudnn": cell.cudnn, "python": cell.python}
-        # conda-forge compiles torch itself. The two official sources serve the same code.
-        main["source"] = cell.source if both_built and cell.source == "conda-forge" else None
-        # cuDNN's own package is the same difference over again.
-        again = [
-            name for name in packages if re.fullmatch(r"(nvidia-|lib)?cudnn(-cu\d+|-dev)?", name)
-        ]
-        hidden = {*main, *(again if cudnn_differs else ())}
-        return main | {name: version for name, version in packages.items() if name not in hidden}
-
-    both_built = _both_built(journal, boundary)
-    cudnn_differs = len({describe(journal, p).cudnn for p in sides(boundary)}) > 1
-    before, after = contents(boundary.before), contents(boundary.after)
-    pairs = {name: (before.get(name), after.get(name)) for name in before | after}
-    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
-
-
 def cause(journal: Journal, boundary: Boundary) -> str | None:
-    """Named only when both locks are known and one thing alone differs."""
-    changed = list(differences(journal, boundary))
-    return changed[0] if len(changed) == 1 and _both_built(journal, boundary) else None
+    """What the swaps found, or else the only thing that differs between two builds."""
+    if blame := blame_of(journal, boundary):
+        return blame.suspects[0] if blame.kind == "alone" else None
+    ends = (boundary.before, boundary.after)
+    changed = list(differences(journal, *ends))
+    return changed[0] if len(changed) == 1 and both_locked(journal, *ends) else None
 
 
-def _both_built(journal: Journal, boundary: Boundary) -> bool:
-    probes = (journal.probes.get(position) for position in (boundary.before, boundary.after))
-    return all(probed and probed.packages for probed in probes)
+def findings_of(journal: Journal) -> Findings:
+    return journal.finished.findings if journal.finished else Findings()
+
+
+def blame_of(journal: Journal, boundary: Boundary) -> Blame | None:
+    return next((b for b in findings_of(journal).blames if b.before == boundary.before), None)
+
+
+def tally(journal: Journal, position: int) -> str:
+    """What became of a position's trials, such as 'FAIL 2/9'."""
+    trial = telling_trial(journal, position)
+    if trial is None:
+        return "not tried"
+    seen = [t.outcome for _, t in journal.numbered(journal.setups[position])]
+    word = "FAIL" if trial.outcome is Outcome.FAIL else trial.outcome.value.replace("_", " ")
+    count = f" {seen.count(trial.outcome)}/{len(seen)}" if len(seen) > 1 else ""
+    return "void" if trial.void else word + count

@@ -8,7 +8,8 @@ from packaging.utils import canonicalize_name
 from torch_bisect.catalog.install_lines import index_words
 from torch_bisect.environments.conda import build_prefix
 from torch_bisect.matrix.cells import Cell
-from torch_bisect.reports.facts import describe, facts_of, sides
+from torch_bisect.reports.facts import describe
+from torch_bisect.runs.causes.contents import facts_of
 from torch_bisect.runs.journal import Journal
 from torch_bisect.search.verdict import Boundary
 
@@ -28,9 +29,8 @@ def _revision(journal: Journal, position: int) -> str | None:
     )
 
 
-def install_command(journal: Journal, boundary: Boundary) -> str | None:
-    """For the working side. NumPy is pinned too, because today's breaks most older releases."""
-    position, _ = sides(boundary)
+def install_command(journal: Journal, position: int) -> str | None:
+    """For a cell that has run. NumPy is pinned too, because today's breaks most older releases."""
     cell = journal.started.cells[position]
     if not cell.is_build:
         return None

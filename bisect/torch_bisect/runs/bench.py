@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from torch_bisect.backends.choose import Backends
 from torch_bisect.backends.request import Request, StartError, Target
@@ -28,10 +29,14 @@ def existing_target(cell: Cell) -> Target:
 
 def read_raised(record: Path) -> tuple[Raised, ...]:
     """What incell/launch.py recorded, if the script ended with an exception."""
+    return tuple(Raised(*link) for link in _literal(record) or ())
+
+
+def _literal(path: Path) -> Any:
     try:
-        return tuple(Raised(*link) for link in ast.literal_eval(record.read_text()))
+        return ast.literal_eval(path.read_text())
     except (OSError, SyntaxError):
-        return ()
+        return None
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Bench:
     arguments: Sequence[str]
     variables: Mapping[str, str]
     timeout: float
+    metered: bool = False  # Whether a trial's time and memory are measured.
 
     def probe(self, cell: Cell, target: Target, folder: Path) -> Facts:
         """`folder` holds the scratch while it runs."""
@@ -63,13 +69,16 @@ class Bench:
     ) -> Ending:
         backend = self.backends.on_host if cell.interpreter else self.backends.main
         scratch = Path(tempfile.mkdtemp(prefix="scratch-", dir=folder)).resolve()
-        record = scratch / "raised"
+        record, measures = scratch / "raised", scratch / "measures"
         arguments = (str(LAUNCHER), str(record), *script)
         variables = {**self.variables, "TORCH_BISECT_CELL": cell.id}
+        if self.metered:
+            variables["TORCH_BISECT_METER"] = str(measures)
         shared = (self.repro.folder, *self._named_paths())
         try:
             request = Request(arguments, timeout, Path.cwd(), scratch, shared, variables)
-            return replace(backend.execute(target, request), raised=read_raised(record))
+            ending = backend.execute(target, request)
+            return replace(ending, raised=read_raised(record), measures=_literal(measures) or {})
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 

@@ -54,8 +54,10 @@ def open_run(key: str, started: Started, progress: Progress) -> Iterator[Journal
                 progress.say("The same command is running already. Starting a separate run.")
             except BadInputError as error:
                 progress.say(f"{error} Starting a new run.")
-        if journal is not None and journal.verdict is None:
-            progress.say(f"Resuming {journal.folder.name}. Trials so far: {len(journal.trials)}.")
+        if journal is not None and not journal.is_complete:
+            progress.say(
+                f"Resuming {journal.folder.name}. Trials so far: {len(journal.every_trial)}."
+            )
         else:
             folder = _new_folder(key, started)
             stack.enter_context(FileLock(folder / "lock"))

@@ -37,8 +37,8 @@ class Checked:
     def passed(self) -> bool:
         if self.journal is None or self.journal.started.problem.excluded:
             return False
-        trials = self.journal.trials
-        return bool(trials) and all(trial.outcome is Outcome.PASS for trial in trials)
+        outcomes = {trial.outcome for trial in self.journal.trials if not trial.void}
+        return self.journal.is_complete and outcomes == {Outcome.PASS}
 
 
 def check_gpu(
@@ -115,4 +115,6 @@ def _options(
         gpu=gpu,
         deterministic=True,
         sweep=True,
+        cause=False,
+        switches=False,
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timezone
 
@@ -12,14 +13,18 @@ from torch_bisect.catalog.builds import SOURCES
 from torch_bisect.environments.install import Installer
 from torch_bisect.environments.store import Store
 from torch_bisect.host.gpus import Host, find_host
+from torch_bisect.host.system import catalog_os
 from torch_bisect.matrix.cells import Cell, some_ids
 from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.versions import parse_version
 from torch_bisect.progress import Progress
 from torch_bisect.runs.bench import Bench, existing_target
 from torch_bisect.runs.folders import open_run, runs_folder
+from torch_bisect.runs.guard import Guard
 from torch_bisect.runs.journal import Journal
-from torch_bisect.runs.loop import Loop
+from torch_bisect.runs.lab import Lab
+from torch_bisect.runs.loop import finish
+from torch_bisect.runs.measures import tolerance_for
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.plan import make_plan, make_problem
 from torch_bisect.runs.records import Started
@@ -63,13 +68,17 @@ def investigate(
             problem=problem,
             cells=cells,
             ruled_out=plan.ruled_out_among(cells),
+            system=catalog_os(),
+            compare=options.compare,
+            tolerance=tolerance_for(options.compare, options.tolerance),
         )
         asked = replace(options, repro=repro.path, backend=BackendName(started.backend))
         identity = (asked, digest, plan.asked, started.host, sorted(variables.items()))
         key = hashlib.sha256(repr(identity).encode()).hexdigest()[:10]
         with open_run(key, started, progress) as journal:
             installer = Installer(store, progress, for_container=started.backend != "venv")
-            loop = Loop(journal, bench, installer, progress, digest)
+            guard = Guard(host, variables)
+            lab = Lab(journal, bench, installer, guard, options.budget, progress, digest)
             span = f"{cells[0].id} to {cells[-1].id}" if len(cells) > 1 else cells[0].id
             progress.say(f"Cells: {len(cells)}, {span}. Backend: {started.backend}.")
             for note in (
@@ -80,11 +89,12 @@ def investigate(
                 *_host_notes(host),
                 *shadowing_notes(chosen),
             ):
-                loop.note(note)
+                lab.note(note)
             for line in ruled_out_lines(journal.started):
                 progress.say(line)
             try:
-                loop.finish()
+                with closing(lab):
+                    finish(lab, options, host.machine)
             finally:
                 if any(cell.is_build for cell in cells):
                     store.trim_unless_busy()

@@ -2,13 +2,26 @@
 
 import json
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
 from torch_bisect.errors import BadInputError
-from torch_bisect.runs.records import FORMAT, Finished, Noted, Probed, Record, Started, Trial
+from torch_bisect.host.health import Fault
+from torch_bisect.runs.records import (
+    FORMAT,
+    Added,
+    Finished,
+    Noted,
+    Probed,
+    Record,
+    Setup,
+    Started,
+    Trial,
+)
 from torch_bisect.search.evidence import Evidence, Outcome
 from torch_bisect.search.verdict import Verdict
 
@@ -22,8 +35,12 @@ class Journal:
         self.started = started
         self.notes: list[str] = []
         self.probes: dict[int, Probed] = {}
-        self.trials: list[Trial] = []
-        self.verdict: Verdict | None = None
+        self.setups = [Setup(cell) for cell in started.cells]
+        self.every_trial: list[Trial] = []
+        self.finished: Finished | None = None
+        self.faults: list[Fault] = []
+        self._positions = {setup: position for position, setup in enumerate(self.setups)}
+        self._numbered: dict[int, list[tuple[int, Trial]]] = {}
         self._length = 0  # Bytes of whole lines.
 
     @classmethod
@@ -55,9 +72,42 @@ class Journal:
         return journal
 
     @property
+    def verdict(self) -> Verdict | None:
+        return self.finished.verdict if self.finished else None
+
+    @property
+    def is_complete(self) -> bool:
+        return self.finished is not None and self.finished.paused is None
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Those in the matrix's own cells."""
+        return [trial for trial in self.every_trial if trial.position < len(self.started.cells)]
+
+    @property
     def evidence(self) -> Evidence:
-        excluded = [(position, Outcome.SKIP) for position in self.started.problem.excluded]
-        return Evidence(excluded + [(trial.position, trial.outcome) for trial in self.trials])
+        return self.evidence_of(self.setups[: len(self.started.cells)])
+
+    def evidence_of(self, setups: Sequence[Setup]) -> Evidence:
+        """By their places in `setups`."""
+        excluded = set(self.started.problem.excluded)
+        seen = [(-1, i, Outcome.SKIP) for i, s in enumerate(setups) if self.position(s) in excluded]
+        seen += [(n, i, t.outcome) for i, s in enumerate(setups) for n, t in self.numbered(s)]
+        return Evidence((place, outcome) for _, place, outcome in sorted(seen))
+
+    def position(self, setup: Setup) -> int | None:
+        return self._positions.get(setup)
+
+    def numbered(self, setup: Setup) -> list[tuple[int, Trial]]:
+        """Its trials that are not void, each with its number in the run."""
+        return self._numbered.get(self._positions.get(setup, -1), [])
+
+    def trials_in(self, setup: Setup, outcome: Outcome) -> list[Trial]:
+        return [trial for _, trial in self.numbered(setup) if trial.outcome is outcome]
+
+    def lock_path(self, position: int) -> Path:
+        name = file_name(self.setups[position].cell.id)
+        return self.folder / "locks" / f"{position}-{name}" / "pylock.toml"
 
     def append(self, record: Record) -> None:
         # Through json, which can write a file name that is not valid Unicode.
@@ -71,9 +121,7 @@ class Journal:
         self._take(record, len(line))
 
     def _take(self, record: Record, length: int) -> None:
-        if isinstance(record, Probed | Trial) and not 0 <= record.position < len(
-            self.started.cells
-        ):
+        if isinstance(record, Probed | Trial) and not 0 <= record.position < len(self.setups):
             raise ValueError(record.position)
         self._length += length
         match record:
@@ -82,6 +130,19 @@ class Journal:
             case Probed():
                 self.probes[record.position] = record
             case Trial():
-                self.trials.append(record)
+                self.every_trial.append(record)
+                if not record.void:
+                    numbered = self._numbered.setdefault(record.position, [])
+                    numbered.append((len(self.every_trial), record))
+                if self.finished and self.finished.paused != "follow_up":
+                    self.finished = None  # The run was resumed.
+            case Added():
+                self._positions[record.setup] = len(self.setups)
+                self.setups.append(record.setup)
             case Finished():
-                self.verdict = record.verdict
+                self.finished = record
+                self.faults += [record.fault] if record.fault else []
+
+
+def file_name(cell_id: str) -> str:
+    return re.sub(r"[^A-Za-z0-9.+-]+", "_", cell_id)[-60:]

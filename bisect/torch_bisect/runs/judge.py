@@ -4,11 +4,62 @@ from collections.abc import Sequence
 
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.matrix.versions import parse_version
-from torch_bisect.runs.records import Facts, Started, Trial
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.records import Facts, Setup, Started, Trial
 from torch_bisect.search.evidence import Outcome
-from torch_bisect.symptoms.compare import same_failure
+from torch_bisect.symptoms.compare import looks_alike, same_failure
 from torch_bisect.symptoms.cuda import cuda_family
-from torch_bisect.symptoms.symptom import Ending, Symptom, matches
+from torch_bisect.symptoms.outputs import kept_output
+from torch_bisect.symptoms.symptom import (
+    SKIP_STATUS,
+    Ending,
+    Locate,
+    Symptom,
+    matches,
+    read_symptom,
+)
+
+
+def judge(
+    journal: Journal,
+    position: int,
+    facts: Facts,
+    ending: Ending,
+    locate: Locate,
+    sought: Symptom | None,
+) -> Trial:
+    """`sought` is for a position outside the matrix."""
+    started, setup = journal.started, journal.setups[position]
+    if ending.status == SKIP_STATUS:
+        who = "this torch has no such switch, or " * bool(setup.switch)
+        return skipped(position, f"{who}the repro exited with status {SKIP_STATUS}")
+    if ending.status == 0:
+        return _passed(started, position, facts, ending)
+    symptom = read_symptom(ending, locate)
+    if started.compare:
+        outcome = Outcome.OTHER_FAILURE
+    elif position < len(started.cells) or sought is None:
+        outcome = _in_matrix(started, journal.trials, ending, symptom)
+    else:
+        outcome = _in_variation(started, setup, sought, ending, symptom)
+    return Trial(position=position, outcome=outcome, symptom=symptom, measures={**ending.measures})
+
+
+def skipped(position: int, reason: str) -> Trial:
+    return Trial(position=position, outcome=Outcome.SKIP, skipped_because=reason)
+
+
+def _passed(started: Started, position: int, facts: Facts, ending: Ending) -> Trial:
+    if reason := why_pass_is_void(facts, started.has_gpu):
+        return skipped(position, reason)
+    if started.compare in ("time", "memory") and not ending.measures:
+        return skipped(position, "it left without Python's exit handlers, so was not measured")
+    output = None
+    if started.compare == "output":
+        torch = facts.torch and facts.torch.partition("+")[0]
+        output = kept_output(ending.stdout, filter(None, (facts.torch, torch, facts.python)))
+    measures = {**ending.measures}
+    return Trial(position=position, outcome=Outcome.PASS, output=output, measures=measures)
 
 
 def why_unfit(cell: Cell, facts: Facts) -> str | None:
@@ -54,17 +105,31 @@ def sought_symptom(trials: Sequence[Trial]) -> Symptom | None:
     return next((trial.symptom for trial in trials if trial.outcome is Outcome.FAIL), None)
 
 
-def judge_failure(
+def _in_matrix(
     started: Started, trials: Sequence[Trial], ending: Ending, symptom: Symptom
 ) -> Outcome:
     if started.match is not None:
         counts = matches(started.match, ending, symptom)
-    elif started.problem.bad is None:
+    elif not started.problem.needs_bad:
         counts = True
     elif sought := sought_symptom(trials):
         counts = same_failure(sought, symptom)
     else:
         # The bad end is tried first and gives the symptom. If it passed, the first failure
         # anywhere does. If it could not be tested, nothing is known to be the user's failure.
-        counts = not trials or trials[0].outcome is Outcome.PASS
+        counts = next((t.outcome is Outcome.PASS for t in trials if not t.void), True)
+    return Outcome.FAIL if counts else Outcome.OTHER_FAILURE
+
+
+def _in_variation(
+    started: Started, setup: Setup, sought: Symptom, ending: Ending, symptom: Symptom
+) -> Outcome:
+    """For a setup that varies a cell in which `sought` was seen."""
+    if started.match is not None:
+        counts = matches(started.match, ending, symptom)
+    else:
+        counts = same_failure(sought, symptom)
+    # Packages that were never meant for each other have ways to fail of their own.
+    if setup.cell.pins is not None and symptom.kind != "hang":
+        counts = counts and looks_alike(sought, symptom)
     return Outcome.FAIL if counts else Outcome.OTHER_FAILURE

@@ -87,11 +87,18 @@ def make_problem(
         if not options.sweep:
             first = min(good, bad)
             cells, good, bad = cells[first : max(good, bad) + 1], good - first, bad - first
-    needs_bad = bad is not None and options.match is None
     unfit = set() if options.try_ruled_out else {row.cell for row in ruled_out}
     excluded = tuple(position for position, cell in enumerate(cells) if cell in unfit)
     problem = Problem(
-        len(cells), good, bad, needs_bad, options.sweep, options.deterministic, excluded
+        size=len(cells),
+        good=good,
+        bad=bad,
+        needs_bad=bad is not None and bad not in excluded and options.match is None,
+        sweep=options.sweep,
+        deterministic=options.deterministic,
+        excluded=excluded,
+        confidence=options.confidence,
+        existing=tuple(position for position, cell in enumerate(cells) if not cell.is_build),
     )
     return tuple(cells), problem
 

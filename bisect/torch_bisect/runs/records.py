@@ -4,12 +4,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from torch_bisect.host.health import Fault
 from torch_bisect.matrix.cells import Cell, RuledOut
+from torch_bisect.runs.findings import Findings
 from torch_bisect.search.evidence import Outcome, Problem
 from torch_bisect.search.verdict import Verdict
 from torch_bisect.symptoms.symptom import Symptom
 
-FORMAT = 1
+FORMAT = 2
+
+Compare = Literal["output", "time", "memory"]
+# Why a run with a verdict is still unfinished.
+Pause = Literal["budget", "fault", "follow_up"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,30 @@ class Started:
     problem: Problem
     cells: tuple[Cell, ...]
     ruled_out: tuple[RuledOut, ...] = ()
+    compare: Compare | None = None
+    tolerance: float = 0.0
+    system: str | None = None  # "linux", "wsl" or "windows".
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a trial is run in: a cell, perhaps with a switch set or with one card alone."""
+
+    cell: Cell
+    switch: str | None = None
+    gpu: int | None = None
+    label: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        return self.label or self.cell.id
+
+
+@dataclass(frozen=True, kw_only=True)
+class Added:
+    """A setup that is not in the matrix takes the next position after those that are."""
+
+    record: Literal["added"] = "added"
+    setup: Setup
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +97,18 @@ class Trial:
     symptom: Symptom | None = None
     skipped_because: str | None = None
     log: str | None = None  # Relative to the run's folder.
+    void: bool = False  # The host spoiled it, so it says nothing even of whether the cell works.
+    output: str | None = None  # With --compare output.
+    measures: dict[str, float] = field(default_factory=dict)  # In seconds and bytes.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finished:
     record: Literal["finished"] = "finished"
     verdict: Verdict
+    findings: Findings = field(default_factory=Findings)
+    paused: Pause | None = None
+    fault: Fault | None = None
 
 
-Record = Started | Noted | Probed | Trial | Finished
+Record = Started | Added | Noted | Probed | Trial | Finished

@@ -10,11 +10,12 @@ from itertools import product
 from pathlib import Path
 
 from torch_bisect.errors import BadInputError, nearest
-from torch_bisect.resources import LAUNCHER
+from torch_bisect.resources import INCELL, LAUNCHER
 from torch_bisect.symptoms.statements import nodes_of, statement_start
 
 # A store or a venv can sit inside the user's folder, and so does the scratch of a trial.
 _NOT_THEIRS = re.compile(r"/(site-packages|dist-packages|lib/python\d[\d.]*|\.torch-bisect)/")
+_OURS = (LAUNCHER, INCELL / "meter.py", INCELL / "switch" / "sitecustomize.py")
 
 
 class Repro:
@@ -41,6 +42,9 @@ class Repro:
 
     def digest(self) -> str:
         """Changes when the script, or a module of the user's that it imports, is edited."""
+        return hashlib.sha256(repr(sorted(self.sources().items())).encode()).hexdigest()
+
+    def sources(self) -> dict[Path, bytes]:
         sources: dict[Path, bytes] = {}
         waiting = [self.path]
         while waiting:
@@ -49,7 +53,7 @@ class Repro:
                 with suppress(OSError):
                     sources[path] = path.read_bytes()
                     waiting += self._imported_by(path, sources[path])
-        return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()
+        return sources
 
     def locate(self, file: str, line: int) -> str | None:
         """'name.py:12' for a traceback's frame in the user's own code."""
@@ -57,7 +61,7 @@ class Repro:
         top = next((top for top in (self.folder, Path.cwd()) if path.is_relative_to(top)), None)
         if (
             top is None
-            or path == LAUNCHER
+            or path in _OURS
             or _NOT_THEIRS.search(f"/{path.relative_to(top).as_posix()}")
         ):
             return None

@@ -16,7 +16,22 @@ def ruled_out_lines(started: Started) -> list[str]:
     groups: dict[tuple[bool, str], list[str]] = {}
     for row in started.ruled_out:
         groups.setdefault((row.cell in tried, row.detail), []).append(row.cell.id)
-    return [
+    lines = [
         f"Ruled out{', but tried as asked' * anyway}: {some_ids(ids)}: {detail}."
         for (anyway, detail), ids in groups.items()
     ]
+    return lines + _window(started)
+
+
+def _window(started: Started) -> list[str]:
+    """What is left to try, and the reason for each of its edges."""
+    problem = started.problem
+    if not problem.excluded or not problem.edges:
+        return []
+    first, last = problem.edges
+    left = [cell.id for p, cell in enumerate(started.cells) if p not in problem.excluded]
+    lines = [f"That leaves {some_ids(left)}. The CUDA toolkit on this machine plays no part."]
+    for side, position in (("Before", first - 1), ("After", last + 1)):
+        if 0 <= position < problem.size and (ruled := ruling(started, position)):
+            lines.append(f"  {side} that, {ruled.cell.id}: {ruled.detail}.")
+    return lines

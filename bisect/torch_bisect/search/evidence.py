@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
-from math import comb
+
+DEFAULT_CONFIDENCE = 0.95
+# No position is tried more often, so every search ends. It is enough for a rate of 1 in 50.
+MOST_TRIALS = 300
+_MUTE_TRIALS = 3
 
 
 class Outcome(str, Enum):
@@ -12,6 +16,9 @@ class Outcome(str, Enum):
     FAIL = "fail"
     OTHER_FAILURE = "other_failure"
     SKIP = "skip"
+
+
+TELLING = (Outcome.PASS, Outcome.FAIL)
 
 
 @dataclass(frozen=True)
@@ -25,19 +32,29 @@ class Problem:
     sweep: bool = False
     deterministic: bool = False
     excluded: tuple[int, ...] = ()  # Known beforehand to be untestable, and never tried.
+    confidence: float = DEFAULT_CONFIDENCE
+    existing: tuple[int, ...] = ()  # Need no download.
 
     @property
     def edges(self) -> list[int]:
         """The first and the last position that may be tried, if there is any."""
-        allowed = [position for position in range(self.size) if position not in self.excluded]
+        allowed = sorted(set(range(self.size)).difference(self.excluded))
         return allowed[:1] + allowed[-1:]
+
+    @property
+    def ends(self) -> list[int]:
+        """The bad end is first: it gives the symptom that the others are compared with."""
+        ends = dict.fromkeys((self.bad, self.good, *self.edges))
+        return [end for end in ends if end is not None and end not in self.excluded]
 
 
 class Evidence:
     def __init__(self, trials: Iterable[tuple[int, Outcome]]) -> None:
         self.outcomes: dict[int, list[Outcome]] = {}
-        for position, outcome in trials:
+        self.latest: dict[int, int] = {}  # The number of each position's last trial.
+        for number, (position, outcome) in enumerate(trials):
             self.outcomes.setdefault(position, []).append(outcome)
+            self.latest[position] = number
         # Another failure or a skip says nothing either way, so such a position is not here.
         self.fails: dict[int, bool] = {
             position: Outcome.FAIL in seen
@@ -48,9 +65,26 @@ class Evidence:
     def count(self, position: int, outcome: Outcome) -> int:
         return self.outcomes.get(position, []).count(outcome)
 
+    def tally(self, *positions: int) -> tuple[int, int]:
+        """Failures, and passes."""
+        failures, passes = (
+            sum(self.count(position, outcome) for position in positions)
+            for outcome in (Outcome.FAIL, Outcome.PASS)
+        )
+        return failures, passes
+
     def untried(self, low: int, high: int) -> list[int]:
         """Strictly between two positions."""
         return [p for p in range(low + 1, high) if p not in self.outcomes]
+
+    def untestable(self, position: int | None) -> bool:
+        return position in self.outcomes and position not in self.fails
+
+    def spent(self, position: int) -> bool:
+        """A further trial here is not worth having."""
+        seen = self.outcomes.get(position, ())
+        mute = not any(outcome in TELLING for outcome in seen[-_MUTE_TRIALS:])
+        return bool(seen) and (mute or len(seen) >= MOST_TRIALS)
 
     def flaky(self) -> list[int]:
         return [p for p, fails in self.fails.items() if fails and self.count(p, Outcome.PASS)]
@@ -58,14 +92,3 @@ class Evidence:
     def changes(self) -> list[tuple[int, int]]:
         """Each pair of a pass and a failure with no other pass or failure between them."""
         return [(a, b) for a, b in pairwise(self.fails) if self.fails[a] != self.fails[b]]
-
-    def confidence(self, before: int, after: int) -> float:
-        """The chance that the passing side is sound, and was not merely lucky.
-
-        The rival is that both sides fail at one unknown rate; the two start at even odds. With
-        a flat prior on the rate, k failures in a row are followed by m passes with probability
-        1 / C(k + m + 1, m).
-        """
-        failing, passing = (before, after) if self.fails[before] else (after, before)
-        k, m = self.count(failing, Outcome.FAIL), self.count(passing, Outcome.PASS)
-        return 1 / (1 + 1 / comb(k + m + 1, m))

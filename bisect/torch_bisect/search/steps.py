@@ -1,99 +1,89 @@
-"""The next position to try."""
+"""The next position to try, in the search for a failure's edges."""
 
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from math import ceil, log
 
-from torch_bisect.search.evidence import Evidence, Problem
+from torch_bisect.search.belief import Belief, Front
+from torch_bisect.search.evidence import Evidence, Outcome, Problem
+from torch_bisect.search.explore import unexplored
+from torch_bisect.search.gain import best_position
 
-# Three failures beside three passes give a confidence of 0.97.
-REPEATS = 3
+# A failure that has not shown is waited for until one of this rate would have: at the bad end,
+# where the user has seen it, and at the edges, where nobody has.
+RAREST_CLAIMED, RAREST_UNCLAIMED = 0.1, 0.2
+# A boundary never rests on one failure, which may have been an accident.
+_FAILURES_AT_AN_EDGE = 2
+# With no boundary, the ends fail this often, so that their rates can be compared.
+_FAILURES_AT_THE_ENDS = 3
 
 
-def next_position(problem: Problem, evidence: Evidence) -> int | None:
-    """None when no further trial is needed."""
-    if problem.needs_bad and not problem.sweep and untestable(problem.bad, evidence):
+def next_position(
+    problem: Problem, evidence: Evidence, build_costs: Sequence[float] | None = None
+) -> int | None:
+    """None when no further trial is needed. A build's cost is counted in trials."""
+    if problem.needs_bad and not problem.sweep and evidence.untestable(problem.bad):
         return None
-    if ends := _untried_ends(problem, evidence):
-        return ends[0]
-    if problem.sweep:
-        if rest := evidence.untried(-1, problem.size):
-            return rest[0]
-    elif evidence.flaky():
-        return None
-    elif gaps := _open_gaps(problem, evidence):
-        return _split(evidence, *gaps[0])
-    return next(iter(_repeats(problem, evidence)), None)
+    wanted = _wanted(problem, evidence, build_costs or [0.0] * problem.size)
+    return next((p for p in wanted if p is not None and not evidence.spent(p)), None)
 
 
 def trials_left(problem: Problem, evidence: Evidence) -> int:
-    """An estimate, which holds if every cell can be tested."""
-    if problem.sweep or (problem.good is None and problem.bad is None and not evidence.changes()):
-        return len(evidence.untried(-1, problem.size)) + len(_repeats(problem, evidence))
-    ends = _untried_ends(problem, evidence)
-    gaps = [(0, problem.size - 1)] if ends else _open_gaps(problem, evidence)
-    if not ends and not gaps:
-        return len(_repeats(problem, evidence))
-    halvings = sum(len(evidence.untried(*gap)).bit_length() for gap in gaps)
-    repeats = 0 if problem.deterministic else 2 * (REPEATS - 1) * max(1, len(evidence.changes()))
-    return len(ends) + halvings + repeats
-
-
-def untestable(position: int | None, evidence: Evidence) -> bool:
-    return position in evidence.outcomes and position not in evidence.fails
-
-
-def _ends(problem: Problem) -> list[int]:
-    # The bad end goes first: it gives the symptom that the others are compared with.
-    ends = (problem.bad, problem.good, *problem.edges)
-    return list(dict.fromkeys(end for end in ends if end is not None))
-
-
-def _untried_ends(problem: Problem, evidence: Evidence) -> list[int]:
-    return [end for end in _ends(problem) if end not in evidence.outcomes]
-
-
-def _open_gaps(problem: Problem, evidence: Evidence) -> list[tuple[int, int]]:
-    """The stretches that may hold a boundary and still have an untried position."""
+    """A rough estimate, which holds if every cell can be tested."""
     changes = evidence.changes()
-    claims = [end for end in (problem.good, problem.bad) if end is not None]
-    if not evidence.fails or (not claims and not changes):
-        gaps = [(-1, problem.size)]  # With nothing to go on, the odd one out may be anywhere.
+    if problem.sweep or (problem.good is None and problem.bad is None and not changes):
+        cells = len(evidence.untried(-1, problem.size))
     else:
-        # An end that cannot be tested leaves its side open, until that side has its boundary.
-        first, last = min(evidence.fails), max(evidence.fails)
-        if claims:
-            left = not any(before < max(claims) for before, _ in changes)
-            right = not any(after > min(claims) for _, after in changes)
-        else:
-            left, right = not evidence.fails[first], not evidence.fails[last]
-        gaps = changes + [(-1, first)] * left + [(last, problem.size)] * right
-    return [gap for gap in gaps if evidence.untried(*gap)]
+        cells = sum(end not in evidence.outcomes for end in problem.ends)
+        gaps = changes or [(0, problem.size - 1)]
+        cells += sum(len(evidence.untried(*gap)).bit_length() for gap in gaps)
+    if problem.deterministic:
+        return cells
+    failures, passes = evidence.tally(*(p for p, fails in evidence.fails.items() if fails))
+    return round((cells + 3) * (failures + 2 * passes + 1) / (failures + 1))
 
 
-def _split(evidence: Evidence, low: int, high: int) -> int:
-    """The middle of the most promising stretch of untried positions inside a gap.
-
-    Untestable cells come in blocks, so a stretch that touches a pass or a failure goes before
-    one that lies between two untestable cells.
-    """
-    tried = [low, *(p for p in sorted(evidence.outcomes) if low < p < high), high]
-    start, stop = max(
-        ((a, b) for a, b in pairwise(tried) if b - a > 1),
-        key=lambda pair: (
-            pair[0] in evidence.fails or pair[1] in evidence.fails,
-            pair[1] - pair[0],
-        ),
-    )
-    return (start + stop) // 2
+def trials_to_see(rate: float, confidence: float) -> int:
+    return ceil(log(1 - confidence) / log(1 - rate))
 
 
-def _repeats(problem: Problem, evidence: Evidence) -> list[int]:
-    """The further trials of the positions that the verdict will rest on."""
-    if problem.deterministic or evidence.flaky():
-        return []
-    resting = [p for pair in evidence.changes() for p in pair]
-    resting = resting or [end for end in _ends(problem) if end in evidence.fails]
-    return [
-        position
-        for position in dict.fromkeys(resting)
-        for _ in range(REPEATS - len(evidence.outcomes[position]))
-    ]
+def _wanted(problem: Problem, evidence: Evidence, costs: Sequence[float]) -> Iterator[int | None]:
+    """The most urgent first."""
+    failed, repeats = any(evidence.fails.values()), not problem.deterministic
+    bad = problem.bad
+    if repeats and bad is not None and not evidence.fails.get(bad, True):
+        enough = trials_to_see(RAREST_CLAIMED, problem.confidence)
+        yield bad if evidence.count(bad, Outcome.PASS) < enough else None
+    yield from (end for end in problem.ends if end not in evidence.outcomes)
+    if problem.sweep:
+        yield from evidence.untried(-1, problem.size)
+    belief = Belief(problem, evidence)
+    for front in belief.fronts():
+        yield from _to_settle(front, problem, evidence, costs)
+    if repeats and not failed and bad not in evidence.fails:
+        enough = trials_to_see(RAREST_UNCLAIMED, problem.confidence)
+        tested = list(evidence.fails)
+        outermost = [p for p in tested[-1:] + tested[:1] if p != problem.good or len(tested) == 1]
+        yield from (p for p in outermost if evidence.count(p, Outcome.PASS) < enough)
+    yield unexplored(problem, evidence)
+    if repeats and failed:
+        # An edge that passes is all that stands for "no further boundary on this side".
+        edges = [edge for edge in problem.edges if edge != problem.good]
+        for position in evidence.fails if problem.sweep else edges:
+            failures, passes = evidence.tally(position)
+            if passes and not failures and belief.luck(passes) > (1 - problem.confidence) / 2:
+                yield position
+    if repeats and failed and not evidence.changes():
+        ends = [end for end in problem.ends if end in evidence.fails]
+        yield from (p for p in ends if evidence.count(p, Outcome.FAIL) < _FAILURES_AT_THE_ENDS)
+
+
+def _to_settle(
+    front: Front, problem: Problem, evidence: Evidence, costs: Sequence[float]
+) -> Iterator[int | None]:
+    if front.reach[0] < problem.confidence:
+        yield best_position(front, evidence, costs)
+    if front.beyond[0] not in evidence.outcomes:
+        yield front.beyond[0]
+    failures = evidence.count(front.anchor, Outcome.FAIL)
+    if not problem.deterministic and failures < _FAILURES_AT_AN_EDGE:
+        yield front.anchor

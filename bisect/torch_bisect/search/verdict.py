@@ -1,43 +1,85 @@
 """What the evidence supports, and no more."""
 
 from dataclasses import dataclass
+from itertools import accumulate
+from math import floor
 from typing import Literal
 
+from torch_bisect.search.belief import Belief, Front
 from torch_bisect.search.evidence import Evidence, Problem
 
 
 @dataclass(frozen=True)
 class Boundary:
-    """The positions between `before` and `after`, if any, could not be tested."""
+    """The change lies after `before`, and no later than `after`."""
 
-    change: Literal["breaks", "fixed"]
+    change: Literal["breaks", "fixed", "differs"]
     before: int
     after: int
     confidence: float
 
+    def sides(self, problem: Problem) -> tuple[int, int]:
+        """The good position and the bad one."""
+        backwards = self.change == "fixed" or (
+            self.change == "differs"
+            and (
+                self.after <= (problem.good or 0)
+                if problem.bad is None
+                else problem.bad < self.after
+            )
+        )
+        return (self.after, self.before) if backwards else (self.before, self.after)
+
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: Literal["changed", "always_passes", "always_fails", "inconclusive"]
+    kind: Literal["changed", "always_passes", "always_fails", "host_fault", "inconclusive"]
     boundaries: tuple[Boundary, ...] = ()
+    doubtful: tuple[Boundary, ...] = ()  # What may be boundaries, short of the confidence.
 
 
-def conclude(problem: Problem, evidence: Evidence) -> Verdict:
-    """For a search that has no next position."""
-    if evidence.flaky():
-        return Verdict("inconclusive")  # Any pass may have been luck.
-    boundaries = tuple(
-        Boundary(
-            "breaks" if evidence.fails[after] else "fixed",
-            before,
-            after,
-            1.0 if problem.deterministic else round(evidence.confidence(before, after), 3),
-        )
-        for before, after in evidence.changes()
+def conclude(problem: Problem, evidence: Evidence, cut_short: bool = False) -> Verdict:
+    """`cut_short` if the search still has a next position."""
+    edges = [_edge(front, problem, evidence) for front in Belief(problem, evidence).fronts()]
+    return verdict_from(
+        problem,
+        evidence,
+        [edge for edge, sure in edges if sure],
+        [edge for edge, sure in edges if not sure],
+        cut_short,
     )
-    if boundaries:
-        return Verdict("changed", boundaries)
-    ends = {*problem.edges, problem.good, problem.bad} - {None}
-    if ends and ends <= evidence.fails.keys():
-        return Verdict("always_fails" if any(evidence.fails.values()) else "always_passes")
-    return Verdict("inconclusive")  # A boundary may hide behind the end that was untestable.
+
+
+def verdict_from(
+    problem: Problem,
+    evidence: Evidence,
+    sure: list[Boundary],
+    doubtful: list[Boundary],
+    cut_short: bool,
+) -> Verdict:
+    if sure:
+        return Verdict("changed", tuple(sure), tuple(doubtful))
+    # A boundary may hide behind an end that was untestable.
+    tested = problem.ends and set(problem.ends) <= evidence.fails.keys()
+    if doubtful or cut_short or not tested or problem.good in problem.excluded:
+        return Verdict("inconclusive", (), tuple(doubtful))
+    return Verdict("always_fails" if any(evidence.fails.values()) else "always_passes")
+
+
+def stated(chance: float) -> float:
+    """Rounded down, and never to certainty."""
+    return min(floor(chance * 1000 + 1e-9), 999) / 1000
+
+
+def _edge(front: Front, problem: Problem, evidence: Evidence) -> tuple[Boundary, bool]:
+    """The narrowest range that has the confidence and ends in a pass, or else the widest."""
+    ranges = [
+        (position, float(chance))
+        for position, chance in zip(front.beyond, accumulate(front.reach), strict=False)
+        if position in evidence.fails
+    ]
+    passing, chance = next((r for r in ranges if r[1] >= problem.confidence), ranges[-1])
+    before, after = sorted((passing, front.anchor))
+    confidence = 1.0 if problem.deterministic else stated(chance)
+    boundary = Boundary("breaks" if after == front.anchor else "fixed", before, after, confidence)
+    return boundary, chance >= problem.confidence

@@ -1,6 +1,7 @@
 """CUDA's errors, which are told apart by their text and not by where they surface."""
 
 import re
+from dataclasses import dataclass
 from typing import Literal
 
 Family = Literal["driver_too_old", "no_code_for_gpu", "no_gpu", "out_of_memory", "asynchronous"]
@@ -24,6 +25,16 @@ _FAMILIES: tuple[tuple[Family, str], ...] = (
         r"|cublas runtime error : the GPU program failed",
     ),
 )
+_FROM_A_LIBRARY = re.compile(
+    r"cuda(?: runtime| driver)? ?error|cudnn(?: \w+)? error|No execution plans support"
+    r"|CU(?:DNN|BLAS|SOLVER|SPARSE|RAND)_STATUS_|CUFFT_|NCCL error|valid cuDNN algorithm"
+    r"|unable to find an engine",
+    re.IGNORECASE,
+)
+_SNIPPET = re.compile(
+    r"using the following code snippet.*\s+(import torch\n(?:.+\n){1,30}?"
+    r"torch\.cuda\.synchronize\(\)\n)"
+)
 
 
 def cuda_family(message: str) -> Family | None:
@@ -31,3 +42,40 @@ def cuda_family(message: str) -> Family | None:
         if re.search(pattern, message, re.IGNORECASE):
             return family
     return None
+
+
+def is_about_cuda(message: str, family: Family | None) -> bool:
+    """An error from the GPU's work, as opposed to a GPU that cannot be used at all."""
+    if family:
+        return family in ("asynchronous", "out_of_memory")
+    return _FROM_A_LIBRARY.search(message) is not None
+
+
+@dataclass(frozen=True)
+class Shortage:
+    """What torch's out-of-memory error says, in bytes. Older releases say less."""
+
+    gpu: int
+    wanted: float | None
+    total: float | None
+    others: float
+
+
+def read_shortage(message: str) -> Shortage:
+    def sizes(pattern: str) -> list[float]:
+        found = re.findall(pattern.replace("SIZE", r"(\d+(?:\.\d+)?) (bytes|[KMG]iB)"), message)
+        return sorted(float(number) * 1024 ** "bKMG".index(unit[0]) for number, unit in found)
+
+    gpu = re.search(r"\bGPU (\d+)", message)
+    total = sizes("total capaci?ty of SIZE") or sizes("SIZE total capacity")
+    listed = sizes(r"Process \d+ has SIZE")
+    # In a container torch does not know its own entry, and the largest may be that.
+    others = listed if "this process has" in message else listed[:-1]
+    wanted = max(sizes("Tried to allocate SIZE"), default=None)
+    return Shortage(int(gpu[1]) if gpu else 0, wanted, max(total, default=None), sum(others))
+
+
+def snippet_in(output: str) -> str | None:
+    """The small script that a cuDNN error prints to repeat itself."""
+    found = _SNIPPET.search(re.sub(r"(?m)^\[rank\d+\]: ?", "", output))
+    return found and found[1]

@@ -1,8 +1,8 @@
 """What identifies a failure."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import groupby
 from typing import Literal
@@ -34,6 +34,7 @@ class Ending:
     stdout: str = ""
     stderr: str = ""
     raised: tuple[Raised, ...] = ()  # What ended the script, then what led to that.
+    measures: Mapping[str, float] = field(default_factory=dict)  # From incell/meter.py.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,76 @@
+"""Wheels that another environment has already, linked from it with their bytecode.
+
+uv would ask the index about each again, fetch it again from one that forbids caching, and compile
+it again. That is most of the time that a cell takes which differs from another in one package.
+"""
+
+import csv
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+_CONTENTS = "torch-bisect-wheels.json"
+
+
+def donors(wanted: dict[str, str], python: Path, environments: Iterable[Path]) -> dict[str, Path]:
+    """For each wanted package that one of them has, its dist-info folder there.
+
+    `wanted` gives the hashes of each package's wheels.
+    """
+    found = {}
+    for environment in environments:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            has = json.loads((environment / _CONTENTS).read_text())
+            if has["python"] != str(python):
+                continue
+            for folder in _site_packages(environment).glob("*.dist-info"):
+                name: str = canonicalize_name(folder.name.partition("-")[0])
+                if name in wanted and has["wheels"].get(name) == wanted[name]:
+                    found[name] = folder
+    return found
+
+
+def link_package(dist_info: Path, venv: Path) -> None:
+    """All of it, or nothing if it is damaged there. uv then installs what is missing."""
+    source, target = dist_info.parent, _site_packages(venv)
+    linked: list[str] = []
+    folders: set[str] = set()
+
+    def link(name: str) -> None:
+        path = os.path.join(target, name)
+        if (folder := os.path.dirname(path)) not in folders:
+            os.makedirs(folder, exist_ok=True)
+            folders.add(folder)
+        with suppress(FileExistsError):  # NVIDIA's wheels share a file.
+            os.link(os.path.join(source, name), path)
+            linked.append(path)
+
+    try:
+        with (dist_info / "RECORD").open(encoding="utf-8", newline="") as record:
+            rows = list(csv.reader(record))
+        for name, _, size in rows:
+            if size and os.stat(os.path.join(source, name)).st_size != int(size):
+                raise ValueError(name)
+            link(name)
+        modules = {name.removesuffix(".py") for name, _, _ in rows if name.endswith(".py")}
+        for folder in {os.path.dirname(module) for module in modules}:
+            for compiled in (source / folder / "__pycache__").glob("*.pyc"):
+                if os.path.join(folder, compiled.name.partition(".")[0]) in modules:
+                    link(os.path.join(folder, "__pycache__", compiled.name))
+    except (OSError, ValueError):
+        for path in linked:
+            os.unlink(path)
+        shutil.rmtree(target / dist_info.name, ignore_errors=True)
+
+
+def offer_packages(wheels: dict[str, str], python: Path, venv: Path) -> None:
+    (venv / _CONTENTS).write_text(json.dumps({"python": str(python), "wheels": wheels}))
+
+
+def _site_packages(venv: Path) -> Path:
+    return next(venv.glob("lib/python*/site-packages"), venv / "Lib" / "site-packages")

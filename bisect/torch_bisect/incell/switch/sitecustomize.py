@@ -1,0 +1,90 @@
+"""Sets a switch of torch's as soon as torch is imported, and keeps the repro from undoing it.
+
+The launcher runs this, and puts its folder on PYTHONPATH so that the repro's children do too.
+TORCH_BISECT_SWITCH names the switch. If this torch has no such switch, the trial is skipped.
+"""
+
+import os
+import sys
+from typing import Any, Dict, List, Tuple
+
+SKIP_STATUS = 125
+# Functions of torch._C, each with the value that it is held to. The first must exist.
+SWITCHES: Dict[str, List[Tuple[str, Any]]] = {
+    "cudnn-off": [("_set_cudnn_enabled", False)],
+    "benchmark-on": [("_set_cudnn_benchmark", True)],
+    "benchmark-off": [("_set_cudnn_benchmark", False)],
+    "deterministic": [("_set_cudnn_deterministic", True)],
+    "tf32-off": [
+        ("_set_cudnn_allow_tf32", False),
+        ("_set_cublas_allow_tf32", False),
+        ("_set_float32_matmul_precision", "highest"),
+    ],
+    "flash-off": [("_set_sdp_use_flash", False)],
+    "efficient-off": [("_set_sdp_use_mem_efficient", False)],
+    "cudnn-attention-off": [("_set_sdp_use_cudnn", False)],
+    "math-off": [("_set_sdp_use_math", False)],
+    "anomaly": [("set_anomaly_enabled", True)],
+}
+
+
+def hold(torch: Any, name: str, value: Any) -> None:
+    original = getattr(torch._C, name)
+    original(value)
+
+    def held(*_: Any, **__: Any) -> None:
+        original(value)
+
+    for module in (torch, torch._C):
+        if getattr(module, name, None) is original:
+            setattr(module, name, held)
+    # torch.backends.cudnn took its setters when it was imported.
+    for attribute in vars(type(sys.modules["torch.backends.cudnn"])).values():
+        if getattr(attribute, "setter", None) is original:
+            attribute.setter = held
+
+
+def apply(torch: Any, switch: str) -> None:
+    __import__("torch.backends.cudnn")
+    if not hasattr(torch._C, SWITCHES[switch][0][0]):
+        os._exit(SKIP_STATUS)
+    for name, value in SWITCHES[switch]:
+        if hasattr(torch._C, name):
+            hold(torch, name, value)
+
+
+def after_importing_torch(switch: str) -> None:
+    # Python calls this for each module that is not loaded yet, from 3.3 on.
+    machinery: Any = sys.modules["_frozen_importlib"]
+    load = machinery._find_and_load
+    begun: List[bool] = []
+
+    def find_and_load(name: str, *rest: Any) -> Any:
+        if name != "torch" or begun:
+            return load(name, *rest)
+        begun.append(True)
+        torch = load(name, *rest)
+        apply(torch, switch)
+        return torch
+
+    machinery._find_and_load = find_and_load
+
+
+def run_the_hidden_one() -> None:
+    """The sitecustomize that this one is in the way of, if there is one."""
+    here, path = os.path.dirname(__file__), sys.path[:]
+    this = sys.modules.pop(__name__)
+    sys.path[:] = [folder for folder in path if folder != here]
+    try:
+        __import__(__name__)
+    except ImportError:
+        sys.modules[__name__] = this
+
+
+if __name__ == "sitecustomize":
+    run_the_hidden_one()
+chosen = os.environ.get("TORCH_BISECT_SWITCH")
+if chosen and "torch" in sys.modules:
+    apply(sys.modules["torch"], chosen)
+elif chosen:
+    after_importing_torch(chosen)

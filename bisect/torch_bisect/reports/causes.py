@@ -1,0 +1,77 @@
+"""What the swaps across a boundary found."""
+
+import shlex
+
+from torch_bisect.reports.facts import blame_of, describe, tally, telling_trial
+from torch_bisect.reports.names import listed, percent, short, title
+from torch_bisect.runs.causes.contents import CUDNN_PACKAGE
+from torch_bisect.runs.findings import Blame
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.measures import relate
+from torch_bisect.search.evidence import Outcome
+from torch_bisect.search.verdict import Boundary
+
+
+def cause_sentence(journal: Journal, boundary: Boundary) -> str | None:
+    if (blame := blame_of(journal, boundary)) is None:
+        return None
+    suspects = [title(suspect) for suspect in blame.suspects]
+    trusted = journal.started.problem.deterministic or not blame.swaps
+    sure = "" if trusted else f" (confidence {percent(blame.confidence)})"
+    if blame.kind == "among":
+        return f"one or more of {listed(suspects)}, which could not be swapped apart."
+    if blame.kind == "also":
+        return f"more than one thing: {listed(suspects, 'or')} changes it, and so does another."
+    if blame.kind == "together":
+        return f"these together, and none alone: {listed(suspects)}{sure}."
+    words = f"{suspects[0]}{_version(blame)}{sure}.{_last_version(blame, boundary)}"
+    if blame.presumed:
+        words += f" With no GPU in use, {listed([title(s) for s in blame.presumed])} ran nothing."
+    return words
+
+
+def swap_lines(journal: Journal, boundary: Boundary) -> list[str]:
+    blame = blame_of(journal, boundary)
+    positions = sorted(blame.swaps) if blame else []
+    return [f"{journal.setups[p]}: {swap_result(journal, boundary, p)}" for p in positions]
+
+
+def swap_result(journal: Journal, boundary: Boundary, position: int) -> str:
+    trial, setups = telling_trial(journal, position), journal.setups
+    if trial and trial.outcome in (Outcome.OTHER_FAILURE, Outcome.SKIP):
+        return f"cannot be tested ({short(str(trial.skipped_because or trial.symptom), 80)})"
+    if not journal.started.compare:
+        return tally(journal, position)
+    kinds = {p: relate(journal, setups[p], setups[position]).kind for p in _ends(boundary)}
+    return next((f"like {setups[p]}" for p, kind in kinds.items() if kind == "same"), "measured")
+
+
+def keep_command(journal: Journal, boundary: Boundary) -> str | None:
+    """What cures the bad side without a change of torch."""
+    blame = blame_of(journal, boundary)
+    if not blame or not blame.narrowed or blame.suspects == ("python",):
+        return None
+    good, bad = boundary.sides(journal.started.problem)
+    version = blame.narrowed.before if good == boundary.before else blame.narrowed.after
+    names = filter(CUDNN_PACKAGE.fullmatch, journal.probes[bad].packages)
+    package = next(names, "") if blame.suspects == ("cudnn",) else blame.suspects[0]
+    pip = [f"python{describe(journal, bad).python}", "-m", "pip", "install", "--no-deps"]
+    return shlex.join([*pip, f"{package}=={version}"])
+
+
+def _version(blame: Blame) -> str:
+    if (narrowed := blame.narrowed) is None:
+        return ""
+    return f" {narrowed.after}" + " or earlier" * bool(narrowed.untested)
+
+
+def _last_version(blame: Blame, boundary: Boundary) -> str:
+    if (narrowed := blame.narrowed) is None:
+        return ""
+    last = {"breaks": "last works", "fixed": "last fails", "differs": "is last unchanged"}
+    hidden = f"; {listed(narrowed.untested)} could not be tested" * bool(narrowed.untested)
+    return f" It {last[boundary.change]} with {narrowed.before}{hidden}."
+
+
+def _ends(boundary: Boundary) -> tuple[int, int]:
+    return boundary.before, boundary.after

@@ -1,0 +1,134 @@
+"""What a reader should know before trusting the verdict, and what to do about it."""
+
+import re
+from collections.abc import Iterator
+
+from torch_bisect.reports.changes import about_comparison
+from torch_bisect.reports.facts import blame_of, describe, no_gpu_cause, telling_trial
+from torch_bisect.reports.host_faults import about_the_host
+from torch_bisect.reports.names import name, percent
+from torch_bisect.reports.rates import about_rates
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.judge import sought_symptom
+from torch_bisect.runs.ruled_out import ruling
+from torch_bisect.search.evidence import Outcome
+from torch_bisect.symptoms.compare import looks_alike
+
+
+def cautions(journal: Journal) -> list[str]:
+    if journal.finished and journal.finished.fault:
+        return list(about_the_host(journal))
+    parts = (
+        _about_ends,
+        about_comparison if journal.started.compare else about_rates,
+        _about_boundaries,
+        about_the_host,
+        _about_what_is_left,
+        _advice,
+    )
+    return [line for part in parts for line in part(journal)]
+
+
+def _about_what_is_left(journal: Journal) -> Iterator[str]:
+    for boundary in journal.verdict.doubtful if journal.verdict else ():
+        between = f"between {name(journal, boundary.before)} and {name(journal, boundary.after)}"
+        chance = "" if journal.started.compare else f" ({percent(boundary.confidence)} sure)"
+        yield f"Not settled: whether anything changes {between}{chance}."
+    paused = journal.finished and journal.finished.paused
+    if paused == "budget":
+        yield "The budget ran out. Give the command again, with any --budget or none, to go on."
+    if paused == "follow_up":
+        yield "The search for the cause or a workaround was cut short. The same command resumes it."
+
+
+def _about_ends(journal: Journal) -> Iterator[str]:
+    problem = journal.started.problem
+    of_bad = Outcome.PASS if journal.started.compare else Outcome.FAIL
+    ends = (("good", problem.good, Outcome.PASS), ("bad", problem.bad, of_bad))
+    surprises = []
+    for end, position, expected in ends:
+        trial = None if position is None else telling_trial(journal, position)
+        if position is not None and end == "good" and (ruled := ruling(journal.started, position)):
+            yield f"The good end, {ruled.cell.id}, cannot use this host's GPU: {ruled.detail}."
+        if trial and not trial.void and trial.outcome is not expected:
+            surprises.append(trial.outcome)
+            what = {
+                Outcome.PASS: "passes.",
+                Outcome.FAIL: f"fails: {trial.symptom}",
+                Outcome.OTHER_FAILURE: f"fails{' in another way' * (not journal.started.compare)}: "
+                f"{trial.symptom}",
+                Outcome.SKIP: f"could not be tested: {trial.skipped_because}",
+            }[trial.outcome]
+            yield f"The {end} end, {name(journal, trial.position)}, {what}"
+    if surprises == [Outcome.FAIL, Outcome.PASS]:
+        yield "Were --good and --bad swapped? If not, this is not the failure that you meant."
+
+
+def _about_boundaries(journal: Journal) -> Iterator[str]:
+    sought = sought_symptom(journal.trials)
+    for boundary in journal.verdict.boundaries if journal.verdict else ():
+        sides = boundary.sides(journal.started.problem)
+        passing, failing = (telling_trial(journal, position) for position in sides)
+        if not (sought and passing and failing and failing.symptom):
+            continue
+        if not looks_alike(sought, failing.symptom):
+            remedy = "raise --timeout" if sought.kind == "hang" else "narrow it with --match"
+            yield (
+                f"The failure in {name(journal, failing.position)} is not quite like the first "
+                f"one seen ({sought}). If they are two faults, {remedy}."
+            )
+        old, new = (describe(journal, p).python for p in (boundary.before, boundary.after))
+        if old != new and not blame_of(journal, boundary):
+            yield (
+                f"Python also changes at {name(journal, boundary.after)}, from {old} to {new}, "
+                "and may be the cause. --python keeps one Python for every build."
+            )
+        if failing.symptom.kind == "hang" and passing.seconds > journal.started.timeout / 2:
+            yield (
+                f"A pass takes {passing.seconds:.0f} s of the {journal.started.timeout:g} s "
+                "allowed, so the hang may be mere slowness. Raise --timeout."
+            )
+
+
+def _advice(journal: Journal) -> Iterator[str]:
+    started, verdict = journal.started, journal.verdict
+    if verdict is not None and started.problem.excluded:
+        yield (
+            "`torch-bisect recommend` lists the builds that fit this host. --try-ruled-out runs "
+            "the others too, and --gpu none runs them on the CPU."
+        )
+    if verdict is None or verdict.boundaries:
+        return
+    untried = len(journal.evidence.untried(-1, len(started.cells)))
+    if untried and verdict.kind != "inconclusive":
+        yield f"Cells not tried: {untried}. `torch-bisect sweep` tries every one."
+    if (
+        verdict.kind == "always_passes"
+        and started.problem.bad in journal.evidence.fails
+        and not started.compare
+    ):
+        assert started.problem.bad is not None
+        yield (
+            "A repro fails only by its exit status: an error that is caught, or is in a thread or "
+            "in a test that is never called, is a pass. The logs show what it printed."
+        )
+        bad = started.cells[started.problem.bad]
+        if started.has_gpu and bad.is_build and bad.variant:
+            yield (
+                f"The bad end ran as {bad.id}. If yours is another variant, name it as "
+                f"torch.__version__ does, with its CUDA: --bad {bad.torch}+cuXYZ"
+            )
+    sought = sought_symptom(journal.trials)
+    if sought and (missing := re.match(r"No module named '(?!torch\b)(\w+)", sought.message)):
+        yield f"If '{missing[1]}' is a package, add it with --with, or use -r requirements.txt."
+    if sought and sought.name == "FileNotFoundError" and started.backend != "venv":
+        yield (
+            "A container sees the current folder, the repro's folder and the paths among its "
+            "arguments. --backend venv sees every file."
+        )
+    if sought and sought.kind == "hang":
+        yield f"If the repro needs more than {started.timeout:g} s, raise --timeout."
+    if started.has_gpu and any(
+        no_gpu_cause(journal, position) for position in journal.evidence.outcomes
+    ):
+        yield "Some cells cannot use the GPU. If the repro does not need it, give --gpu none."

@@ -1,0 +1,95 @@
+"""When it is not the versions: what speaks against the host, and what to try."""
+
+from collections.abc import Iterator
+
+from torch_bisect.host.health import Fault
+from torch_bisect.reports.facts import findings_of, tally
+from torch_bisect.reports.names import listed, names, short
+from torch_bisect.reports.rates import fails_alike
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.judge import sought_symptom
+from torch_bisect.symptoms.cuda import is_about_cuda
+
+_WHAT = {
+    "lost": "the GPU stopped answering",
+    "memory": "the GPU reported errors in its memory or its links",
+    "firmware": "the GPU's firmware stopped answering",
+}
+_REMEDIES = {
+    "lost": "Reseat the card and its power cables, take out any riser, lower the power limit "
+    "(nvidia-smi -pl), try another power supply, and try the card in another machine.",
+    "memory": "Read nvidia-smi -q -d ECC,ROW_REMAPPER, reseat the card, try it in another machine, "
+    "and have it replaced if the errors return.",
+    "firmware": "Update the driver. If that does not help, reseat the card, check its power, and "
+    "try it in another machine.",
+}
+
+
+def fault_sentence(fault: Fault) -> str:
+    return f"This is not a version problem: {_WHAT[fault.kind]}, which is a fault of the host."
+
+
+def remedy(fault: Fault) -> str:
+    return _REMEDIES[fault.kind]
+
+
+def about_the_host(journal: Journal) -> Iterator[str]:
+    if journal.finished and (fault := journal.finished.fault):
+        yield from _about_fault(journal, fault)
+        return
+    if journal.faults:
+        yield (
+            "This run was interrupted by a fault of the GPU, and resumed. A failing card can also "
+            "fail trials without a trace, so confirm the answer on another machine."
+        )
+    yield from _about_cards(journal)
+    sought = sought_symptom(journal.trials)
+    always = journal.verdict and journal.verdict.kind == "always_fails" and fails_alike(journal)
+    if always and sought and is_about_cuda(str(sought), sought.family):
+        yield (
+            "Each cell brings its own CUDA and cuDNN, so reinstalling the CUDA toolkit will not "
+            "help. What the cells share is the repro, the driver and the machine: try another "
+            "driver, and another machine."
+        )
+        if journal.started.system == "wsl":
+            yield (
+                "Under WSL2 the driver is the one installed in Windows: change it there, run "
+                "`wsl --update`, and try the repro outside WSL2."
+            )
+
+
+def _about_fault(journal: Journal, fault: Fault) -> Iterator[str]:
+    yield from (f"  {line}" for line in fault.evidence)
+    last = journal.every_trial[-1] if journal.every_trial else None
+    if last and last.void:
+        ended = f"failed with {short(str(last.symptom), 200)}" if last.symptom else "passed"
+        yield (
+            f"  It was last healthy before trial {len(journal.every_trial)}, in "
+            f"{journal.setups[last.position]}, which is void. That trial {ended}"
+        )
+    if failing := [position for position, fails in journal.evidence.fails.items() if fails]:
+        yield f"  Before that, the repro had failed in {names(journal, failing)}."
+    if len(journal.faults) > 1:
+        yield f"  This has happened {len(journal.faults)} times in this run."
+    yield f"No other build will help. {remedy(fault)}"
+    others = " --gpu N keeps to one card." * ("," in journal.started.host.partition(", driver")[0])
+    yield f"After a reboot, the same command resumes the run.{others}"
+
+
+def _about_cards(journal: Journal) -> Iterator[str]:
+    def those(*effects: str) -> str:
+        cards = [card.position for card in findings_of(journal).cards if card.effect in effects]
+        return listed([f"{journal.setups[p]} ({tally(journal, p)})" for p in cards])
+
+    failing, working = those("remains"), those("hides")
+    unknown = those("other_failure", "unavailable", "unclear")
+    if failing and working:
+        yield f"The failure follows the card: it shows on {failing}, and not on {working}."
+    elif failing and not unknown:
+        yield f"It is not the card: it fails on {failing} alike."
+    elif failing:
+        yield f"It fails on {failing}."
+    elif working and not unknown:
+        yield f"It takes several GPUs to fail: the repro passes on {working}, each alone."
+    if unknown:
+        yield f"These could not be compared: {unknown}."

@@ -1,0 +1,42 @@
+"""Cells and packages, as a sentence names them."""
+
+from collections.abc import Sequence
+
+from torch_bisect.reports.facts import describe
+from torch_bisect.runs.journal import Journal
+
+_TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "python": "Python"}
+
+
+def title(package: str) -> str:
+    return _TITLES.get(package, package)
+
+
+def listed(words: Sequence[str], conjunction: str = "and") -> str:
+    *others, last = words or [""]
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def short(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def percent(chance: float) -> str:
+    """Rounded down, so that only certainty is 100%."""
+    return f"{int(chance * 100 + 1e-9)}%"
+
+
+def name(journal: Journal, position: int) -> str:
+    cells = journal.started.cells
+    torch = describe(journal, position).torch
+    if not cells[position].is_build or sum(cell.torch == torch for cell in cells) > 1:
+        unsaid = torch and torch not in cells[position].id
+        return f"{cells[position].id}{f' with torch {torch}' if unsaid else ''}"
+    return f"torch {torch}"
+
+
+def names(journal: Journal, positions: Sequence[int]) -> str:
+    if len(positions) <= 3:
+        return listed([name(journal, position) for position in positions])
+    first, last = name(journal, positions[0]), name(journal, positions[-1])
+    return f"{len(positions)} cells from {first} to {last}"

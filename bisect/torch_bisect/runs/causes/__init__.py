@@ -1,0 +1,1 @@
+"""Which of the things that differ across a boundary carries the change."""

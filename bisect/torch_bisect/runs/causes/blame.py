@@ -1,0 +1,131 @@
+"""The cause of a boundary, by swapping what differs across it."""
+
+import re
+from dataclasses import replace
+from typing import Literal
+
+from torch_bisect.catalog.rules import Machine
+from torch_bisect.environments.locks import Lock
+from torch_bisect.runs.causes.builds import part_builds
+from torch_bisect.runs.causes.contents import CUDNN_PACKAGE, both_locked, differences, facts_of
+from torch_bisect.runs.causes.mixes import BUILD, Mixer, Side
+from torch_bisect.runs.causes.swaps import NoSingleFlipError, Swaps
+from torch_bisect.runs.findings import Blame, Narrowed
+from torch_bisect.runs.lab import Lab
+from torch_bisect.search.evidence import Outcome
+from torch_bisect.search.verdict import Boundary
+
+_OF_THE_BUILD = ("torch", "cuda", "cudnn", "source")
+_ABOUT_THE_GPU = re.compile(r"cuda|cudnn|cublas|nccl|nvidia|__version__|__config__", re.IGNORECASE)
+
+
+def find_cause(lab: Lab, boundary: Boundary, machine: Machine | None) -> Blame | None:
+    """None if a side is an existing interpreter or image, whose contents cannot be swapped."""
+    journal, ends = lab.journal, (boundary.before, boundary.after)
+    old, new = (journal.setups[position] for position in ends)
+    locks = [lock for setup in (old, new) if (lock := lab.lock(setup.cell))]
+    changed = list(differences(journal, *ends))
+    if len(locks) < 2 or not both_locked(journal, *ends) or not changed:
+        return None
+    lab.progress.say(f"The outcome changes between {old} and {new}. Looking for the cause.")
+    swaps = Swaps(lab, old, new)
+    blame = Blame(boundary.before, "among", tuple(changed))
+    try:
+        if any(lock.conda for lock in locks):
+            # conda-forge's other packages are what an official wheel has inside it.
+            own = {*_OF_THE_BUILD, "python", "numpy", *locks[0].wheels, *locks[1].wheels}
+            if suspects := [name for name in changed if name in own]:
+                blame = _in_the_build(blame, swaps, suspects, machine)
+        else:
+            mixer = Mixer(*(_side(lab, p, lock) for p, lock in zip(ends, locks, strict=True)))
+            blame = _among_wheels(blame, swaps, mixer, machine)
+    except NoSingleFlipError:
+        pass
+    return replace(blame, confidence=swaps.confidence, swaps=swaps.tried)
+
+
+def _side(lab: Lab, position: int, lock: Lock) -> Side:
+    pins = {name: pin for name, pin in lock.pins.items() if name != "torch"}
+    return Side(lab.journal.setups[position].cell, pins, facts_of(lab.journal, position).cudnn)
+
+
+def _among_wheels(blame: Blame, swaps: Swaps, mixer: Mixer, machine: Machine | None) -> Blame:
+    if not mixer.steps:
+        return blame
+    context, guilty = _first_flip(swaps, mixer, [])
+    kind: Literal["alone", "together", "among", "also"] = "alone" if len(guilty) == 1 else "among"
+    # Are they enough? New packages come along, since a newer version may need them.
+    while kind != "among" and swaps.like(mixer.setup([*mixer.added, *guilty])) == swaps.old:
+        _, partners = _first_flip(swaps, mixer, list(dict.fromkeys([*mixer.added, *guilty])))
+        guilty, kind = guilty + partners, "together" if len(partners) == 1 else "among"
+    # And is taking them back enough?
+    rest = [step for step in mixer.steps if step not in (*guilty, *mixer.removed)]
+    taken_back = swaps.like(mixer.setup(rest))
+    if taken_back == swaps.new:
+        kind = "also"
+    build = [
+        name
+        for name in blame.suspects
+        if name in _OF_THE_BUILD and not (name == "cudnn" and mixer.has_own_cudnn_step)
+    ]
+    if kind == "alone" and guilty == [BUILD]:
+        return _in_the_build(blame, swaps, build, machine)
+    names = [name for step in guilty for name in (build if step == BUILD else [_name(step)])]
+    if taken_back == swaps.old and guilty[0] not in mixer.removed:
+        context = rest  # Then the versions are tried under the newer torch, as a user would.
+    narrowed = _narrow(swaps, mixer, context, guilty[0]) if kind == "alone" else None
+    return replace(blame, kind=kind, suspects=tuple(names), narrowed=narrowed)
+
+
+def _first_flip(swaps: Swaps, mixer: Mixer, taken: list[str]) -> tuple[list[str], list[str]]:
+    """Steps after which it is still like the old side, and the next, which make it the new."""
+    steps = [step for step in mixer.steps if step not in taken]
+
+    def narrow(stops: list[int]) -> tuple[list[str], list[str]]:
+        before, after = swaps.flip([mixer.setup(taken + steps[:stop]) for stop in stops])
+        return taken + steps[: stops[before]], steps[stops[before] : stops[after]]
+
+    if BUILD in steps and len(steps) > 1:  # The likeliest cause is tried first.
+        taken, steps = narrow(sorted({0, steps.index(BUILD), steps.index(BUILD) + 1, len(steps)}))
+    for _ in range(2):
+        if len(steps) > 1:
+            taken, steps = narrow(list(range(len(steps) + 1)))
+            steps.reverse()  # If the mixes between them cannot be tested, the others may be.
+    return taken, sorted(steps, key=mixer.steps.index)
+
+
+def _in_the_build(
+    blame: Blame, swaps: Swaps, suspects: list[str], machine: Machine | None
+) -> Blame:
+    presumed = []
+    if "torch" in suspects and not _gpu_matters(swaps.lab):
+        presumed = [name for name in suspects if name in ("cuda", "cudnn")]
+    left = part_builds(swaps, [name for name in suspects if name not in presumed], machine)
+    kind: Literal["alone", "among"] = "alone" if len(left) == 1 else "among"
+    return replace(blame, kind=kind, suspects=tuple(left), presumed=tuple(presumed))
+
+
+def _gpu_matters(lab: Lab) -> bool:
+    """With no GPU, CUDA's libraries run nothing. They can still be asked about, or fail to load."""
+    started = lab.journal.started
+    texts = [source.decode(errors="replace") for source in lab.repro.sources().values()]
+    texts += [str(trial.symptom) for trial in lab.journal.trials if trial.outcome is Outcome.FAIL]
+    asks = any(map(_ABOUT_THE_GPU.search, texts))
+    return asks or started.has_gpu or started.has_driver or started.compare == "memory"
+
+
+def _narrow(swaps: Swaps, mixer: Mixer, context: list[str], step: str) -> Narrowed | None:
+    first, last = mixer.setup(context), mixer.setup([*context, step])
+    versions = mixer.versions(step, first.cell.python)
+    if not versions:
+        return None
+    between = [mixer.setup(context, (step, version)) for version in versions[1:-1]]
+    try:
+        before, after = swaps.flip([first, *between, last])
+    except NoSingleFlipError:
+        return None
+    return Narrowed(versions[before], versions[after], tuple(versions[before + 1 : after]))
+
+
+def _name(step: str) -> str:
+    return "cudnn" if CUDNN_PACKAGE.fullmatch(step) else step

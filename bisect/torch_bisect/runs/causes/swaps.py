@@ -1,0 +1,41 @@
+"""Searches along swapped cells, with a record of what was tried."""
+
+from collections.abc import Sequence
+
+from torch_bisect.runs.lab import Lab
+from torch_bisect.runs.lines import Line
+from torch_bisect.runs.records import Setup
+
+
+class NoSingleFlipError(Exception):
+    """The outcome changes nowhere along a series of swaps, or more than once."""
+
+
+class Swaps:
+    def __init__(self, lab: Lab, old: Setup, new: Setup) -> None:
+        self.lab, self.old, self.new = lab, old, new
+        self.confidence = 1.0
+        self._tried: dict[int, None] = {}
+
+    @property
+    def tried(self) -> tuple[int, ...]:
+        return tuple(self._tried)
+
+    def flip(self, setups: Sequence[Setup]) -> tuple[int, int]:
+        """The last that behaves like the first of them, and the next that could be tested."""
+        journal = self.lab.journal
+        verdict = self.lab.settle(Line.between(journal, setups))
+        for position in map(journal.position, setups):
+            if position is not None and position >= len(journal.started.cells):
+                self._tried[position] = None
+        if len(verdict.boundaries) != 1 or verdict.doubtful:
+            raise NoSingleFlipError
+        [boundary] = verdict.boundaries
+        self.confidence = min(self.confidence, boundary.confidence)
+        return boundary.before, boundary.after
+
+    def like(self, setup: Setup) -> Setup | None:
+        """The side of the boundary that it behaves like, if it can be tested."""
+        if setup in (self.old, self.new):
+            return setup
+        return {(0, 1): self.new, (1, 2): self.old}.get(self.flip([self.old, setup, self.new]))

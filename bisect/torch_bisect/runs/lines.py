@@ -1,0 +1,62 @@
+"""Setups in an order, and the search along them: the matrix, or a series of swaps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.measures import relate
+from torch_bisect.runs.records import Setup
+from torch_bisect.search.evidence import Evidence, Outcome, Problem
+from torch_bisect.search.measured import conclude_measured, next_measured
+from torch_bisect.search.samples import Relation
+from torch_bisect.search.steps import next_position
+from torch_bisect.search.verdict import Verdict, conclude
+from torch_bisect.symptoms.symptom import Symptom
+
+
+@dataclass(frozen=True)
+class Line:
+    journal: Journal
+    setups: Sequence[Setup]
+    problem: Problem
+    sought: Symptom | None = None  # What counts as failing outside the matrix.
+
+    @classmethod
+    def of_matrix(cls, journal: Journal) -> "Line":
+        return cls(journal, journal.setups[: len(journal.started.cells)], journal.started.problem)
+
+    @classmethod
+    def between(cls, journal: Journal, setups: Sequence[Setup], choices: int = 2) -> "Line":
+        """One of its ends has failed, or under --compare they differ.
+
+        The doubt that the user allows is shared out among `choices` such questions.
+        """
+        own, last = journal.started.problem, len(setups) - 1
+        failures = journal.trials_in(setups[0], Outcome.FAIL)
+        good, bad = (last, 0) if failures else (0, last)
+        failures = failures or journal.trials_in(setups[last], Outcome.FAIL)
+        confidence = 1 - (1 - own.confidence) / choices
+        problem = Problem(
+            len(setups), good, bad, deterministic=own.deterministic, confidence=confidence
+        )
+        return cls(journal, setups, problem, failures[0].symptom if failures else None)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.journal.evidence_of(self.setups)
+
+    def next(self, build_costs: Sequence[float] | None = None) -> Setup | None:
+        if self.journal.started.compare:
+            position = next_measured(self.problem, self.evidence, self._relate)
+        else:
+            position = next_position(self.problem, self.evidence, build_costs)
+        return None if position is None else self.setups[position]
+
+    def verdict(self) -> Verdict:
+        cut_short = self.next() is not None
+        if self.journal.started.compare:
+            return conclude_measured(self.problem, self.evidence, self._relate, cut_short)
+        return conclude(self.problem, self.evidence, cut_short)
+
+    def _relate(self, first: int, second: int) -> Relation:
+        return relate(self.journal, self.setups[first], self.setups[second])

@@ -1,0 +1,142 @@
+"""A failing cell, tried with each switch and on each card."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median
+
+from torch_bisect.runs.findings import Varied
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.lab import Lab
+from torch_bisect.runs.lines import Line
+from torch_bisect.runs.measures import FLOORS, relate
+from torch_bisect.runs.records import Setup
+from torch_bisect.runs.switches import SWITCHES
+from torch_bisect.search.evidence import Outcome
+from torch_bisect.search.steps import trials_to_see
+from torch_bisect.search.verdict import Verdict
+from torch_bisect.symptoms.cuda import is_about_cuda
+from torch_bisect.symptoms.symptom import Symptom
+
+_TIMINGS = 3
+_MOST_TIMING_ROUNDS = 10
+
+
+def try_switches(lab: Lab, verdict: Verdict, asked: bool | None) -> tuple[Varied, ...]:
+    bad, good = _cells(lab.journal, verdict)
+    if bad is None or not (asked or _is_a_cuda_error(lab.journal, bad)):
+        return ()
+    lab.progress.say(f"Trying {len(SWITCHES)} switches in {bad}, for a workaround.")
+    setups = [replace(bad, switch=name, label=f"{bad} with {name}") for name in SWITCHES]
+    return _timed(lab, _vary(lab, setups, bad, good), bad, good)
+
+
+def try_cards(lab: Lab, verdict: Verdict) -> tuple[Varied, ...]:
+    bad, _ = _cells(lab.journal, verdict)
+    cards = {i: lab.guard.first.cards[i].name for i in lab.guard.in_use}
+    named = {index: name for index, name in cards.items() if name}
+    if bad is None or len(named) < 2 or not _is_a_cuda_error(lab.journal, bad):
+        return ()
+    lab.progress.say(f"Trying {bad} on each GPU alone.")
+    setups = [replace(bad, gpu=i, label=f"GPU {i} ({name})") for i, name in named.items()]
+    return tuple(_vary(lab, setups, bad, None))
+
+
+def _cells(journal: Journal, verdict: Verdict) -> tuple[Setup | None, Setup | None]:
+    """The failing cell, the user's own if it does fail, and the nearest that works."""
+    problem, evidence, setups = journal.started.problem, journal.evidence, journal.setups
+    if journal.started.compare:
+        if not verdict.boundaries:
+            return None, None
+        good, bad = verdict.boundaries[0].sides(problem)
+        return setups[bad], setups[good]
+    sides = [position for b in verdict.boundaries for position in (b.before, b.after)]
+    candidates = [problem.bad, *sides, *reversed(evidence.fails)]
+    failing = next((p for p in candidates if p is not None and evidence.fails.get(p)), None)
+    if failing is None:
+        return None, None
+    working = [position for position in sides if not evidence.fails[position]]
+    nearest = min(working, key=lambda position: abs(position - failing), default=None)
+    return setups[failing], None if nearest is None else setups[nearest]
+
+
+def _symptom(journal: Journal, setup: Setup) -> Symptom | None:
+    return next((trial.symptom for trial in journal.trials_in(setup, Outcome.FAIL)), None)
+
+
+def _is_a_cuda_error(journal: Journal, setup: Setup) -> bool:
+    symptom = _symptom(journal, setup)
+    return symptom is not None and is_about_cuda(str(symptom), symptom.family)
+
+
+def _vary(lab: Lab, setups: Sequence[Setup], bad: Setup, good: Setup | None) -> list[Varied]:
+    found = [_effect(lab, setup, bad, good, len(setups)) for setup in setups]
+    if any(one.effect == "hides" for one in found) and not _still_fails(lab, bad):
+        return [replace(x, effect="unclear") if x.effect == "hides" else x for x in found]
+    return found
+
+
+def _effect(lab: Lab, setup: Setup, bad: Setup, good: Setup | None, choices: int) -> Varied:
+    journal = lab.journal
+    compared = good if journal.started.compare else None
+    line = Line.between(journal, [*filter(None, [compared]), setup, bad], choices)
+    if compared:
+        # It comes between them, and has to be tried although nothing there is in doubt.
+        line = replace(line, problem=replace(line.problem, sweep=True))
+    verdict = lab.settle(line, enough=lambda: bool(journal.trials_in(setup, Outcome.FAIL)))
+    position = journal.position(setup)
+    assert position is not None
+    if journal.trials_in(setup, Outcome.FAIL):
+        return Varied(position, "remains")
+    if journal.trials_in(setup, Outcome.OTHER_FAILURE):
+        return Varied(position, "other_failure")
+    if not journal.trials_in(setup, Outcome.PASS):
+        return Varied(position, "unavailable")
+    if compared and relate(journal, compared, setup).kind == "different":
+        return Varied(position, "remains")
+    if [line.setups[b.before] for b in verdict.boundaries] == [setup] and not verdict.doubtful:
+        return Varied(position, "hides", verdict.boundaries[0].confidence)
+    return Varied(position, "unclear")
+
+
+def _still_fails(lab: Lab, bad: Setup) -> bool:
+    """Else the failure may just have gone away, as one that needs a cold cache does."""
+    journal, problem = lab.journal, lab.journal.started.problem
+    if problem.deterministic or journal.started.compare:
+        return True
+    failures, passes = journal.evidence_of([bad]).tally(0)
+    rate = failures / (failures + passes + 2)
+    for _ in range(trials_to_see(rate, 0.999)):
+        lab.measure(bad, None)
+        if journal.every_trial[-1].outcome is Outcome.FAIL:
+            return True
+    return False
+
+
+def _timed(lab: Lab, found: list[Varied], bad: Setup, good: Setup | None) -> tuple[Varied, ...]:
+    """In turns with the same cell unswitched, if that ever passes, or else with a working one."""
+    journal = lab.journal
+    hiding = [journal.setups[one.position] for one in found if one.effect == "hides"]
+    plain = bad if journal.trials_in(bad, Outcome.PASS) or good is None else good
+    can_pass = bool(journal.trials_in(plain, Outcome.PASS))
+    wanted = 1 if journal.started.problem.deterministic else _TIMINGS
+
+    def times(setup: Setup) -> list[float]:
+        outcome = Outcome.PASS if can_pass or setup != plain else Outcome.FAIL
+        return [t.measures["time"] for t in journal.trials_in(setup, outcome) if t.measures]
+
+    for _ in range(_MOST_TIMING_ROUNDS if hiding else 0):
+        for setup in (plain, *hiding):
+            if len(times(setup)) < wanted:
+                lab.measure(setup, _symptom(journal, bad))
+
+    def with_time(one: Varied) -> Varied:
+        setup, floor = journal.setups[one.position], FLOORS["time"]["time"] / 10
+        if setup in hiding and journal.trials_in(setup, Outcome.FAIL):
+            return Varied(one.position, "remains")
+        if setup not in hiding or not times(setup) or not times(plain):
+            return one
+        slowdown = round((median(times(setup)) + floor) / (median(times(plain)) + floor), 2)
+        against = journal.position(plain)
+        return replace(one, slowdown=slowdown, against=against, at_most=not can_pass)
+
+    return tuple(map(with_time, found))

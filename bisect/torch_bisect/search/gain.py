@@ -1,0 +1,53 @@
+"""The trial that tells most about a front for what it costs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from torch_bisect.search.belief import Floats, Front
+from torch_bisect.search.evidence import Evidence
+
+# A build pays off only over several trials, so a position is valued by its best plan of the
+# form "up to this many trials, until one fails".
+_PLANS = np.array([1, 2, 3, 5, 8, 13, 21, 34, 55])
+# Untestable positions come in blocks: the chance that one between two of them can be tested.
+_INSIDE_A_BLOCK = 0.2
+
+
+def best_position(front: Front, evidence: Evidence, build_costs: Sequence[float]) -> int | None:
+    """`build_costs` is in trials, for each position that is yet to be tried."""
+    positions = (front.anchor, *front.beyond)
+    reach = front.reach[:, None]
+    all_pass = (1 - front.rates[:, None]) ** _PLANS
+    failing = front.chances @ (1 - all_pass)
+    trials = front.chances @ ((1 - all_pass) / front.rates[:, None])
+    # The position with index i is affected in the rows from i on.
+    noise = _from_each_row(reach * _entropy(failing / np.maximum(reach, 1e-300)))
+    bits = _entropy(_from_each_row(failing)) - noise
+    cost = _from_each_row(trials) + (1 - _from_each_row(reach)) * _PLANS
+    cost += np.array([[0 if p in evidence.outcomes else build_costs[p]] for p in positions])
+    worth = (bits / cost).max(axis=1) * _testable(positions, evidence)
+    if worth.max() < 1e-9:
+        return None
+    return min(p for p, w in zip(positions, worth, strict=True) if w >= worth.max() * (1 - 1e-9))
+
+
+def _from_each_row(values: Floats) -> Floats:
+    return np.cumsum(values[::-1], axis=0)[::-1]
+
+
+def _entropy(chance: Floats) -> Floats:
+    p = np.clip(chance, 1e-15, 1 - 1e-15)
+    return np.asarray(-p * np.log2(p) - (1 - p) * np.log2(1 - p))
+
+
+def _testable(positions: Sequence[int], evidence: Evidence) -> list[float]:
+    tried = sorted(evidence.outcomes)
+    chances = []
+    for position, index in zip(positions, np.searchsorted(tried, positions), strict=True):
+        if position in evidence.outcomes:
+            chances.append(0.0 if evidence.spent(position) else 1.0)
+        else:
+            around = tried[max(index - 1, 0) : index + 1]
+            chances.append(_INSIDE_A_BLOCK if all(map(evidence.untestable, around)) else 1.0)
+    return chances

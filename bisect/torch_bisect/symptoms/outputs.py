@@ -1,0 +1,125 @@
+"""Whether two cells print the same, apart from what differs between trials of one cell."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import zip_longest
+
+KEPT_CHARACTERS = 200_000
+CUT = "\n[the middle is left out]\n"
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:[-+]?\b(?:nan|inf)\b)"
+_TOKEN = re.compile(rf"[^\W\d]\w*|{_NUMBER}|[^\s,]")
+# These differ between cells, or between hours, and are no result.
+_INCIDENTAL = re.compile(
+    r"\x1b\[[0-9;]*[A-Za-z]|\b0x[0-9a-fA-F]{6,}|(?:, *)?\s*grad_fn=<[^>\n]*>"
+    r"|\b\d{4}-\d\d-\d\d|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?"
+    r"|(?<![\w.])\d[\d.]*(?:e-\d+)? ?(?:[mun\u00b5]?s|secs?|seconds|[a-z]+/s(?:ec)?|s/it)\b"
+)
+_ENVIRONMENT = re.compile(r"(?<![\w/])/[^\s'\"]*?/(?:site|dist)-packages")
+
+Line = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Compared:
+    changed: tuple[tuple[str, str], ...]  # Lines, as each cell prints them.
+    varying: tuple[str, ...]  # Lines that are ignored, wholly or in part.
+    steady_values: int  # How much could be compared.
+
+
+def kept_output(stdout: str, own_words: Iterable[str]) -> str:
+    """`own_words` tell one cell from another, such as its versions."""
+    text = _ENVIRONMENT.sub("<site-packages>", stdout)
+    for word in sorted(own_words, key=len, reverse=True):
+        text = re.sub(rf"(?<![\d.]){re.escape(word)}(?!\.?\d)", "<version>", text)
+    half = KEPT_CHARACTERS // 2
+    return text if len(text) <= KEPT_CHARACTERS else text[:half] + CUT + text[-half:]
+
+
+@lru_cache(maxsize=256)
+def compare_outputs(first: tuple[str, ...], second: tuple[str, ...], tolerance: float) -> Compared:
+    """Each side is the output of one cell's trials."""
+    changed, varying, steady = [], [], 0
+    for texts in _rows([_lines(output) for output in (*first, *second)]):
+        lines = [tuple(_TOKEN.findall(_INCIDENTAL.sub(" ", text))) for text in texts]
+        differs = varies = False
+        values = 0
+        for field in _fields(lines):
+            a, b = field[: len(first)], field[len(first) :]
+            if all(_equal(side[0], other, tolerance) for side in (a, b) for other in side):
+                differs |= not _equal(a[0], b[0], tolerance)
+                values += any(map(_is_number, a[0]))
+            else:
+                varies = True
+                # Noise does not turn every number of one side into NaN.
+                finite = [{_is_finite(value) for value in side} for side in (a, b)]
+                differs |= finite in ([{True}, {False}], [{False}, {True}])
+        steady += values or (not varies and bool(lines[0]))
+        varying += [max(texts, key=len)] * varies
+        changed += [(texts[0], texts[-1])] * differs
+    return Compared(tuple(changed), tuple(varying), steady)
+
+
+def _lines(output: str) -> list[str]:
+    # A progress bar redraws its line, and only the last drawing stays.
+    drawn = (line.rstrip("\r").rpartition("\r")[2].strip() for line in output.split("\n"))
+    return [line for line in drawn if line]
+
+
+def _rows(outputs: Sequence[list[str]]) -> Iterator[tuple[str, ...]]:
+    """The same line of each output: by its number if they are as long, else by its wording."""
+    if len({len(lines) for lines in outputs}) == 1:
+        yield from zip(*outputs, strict=True)
+        return
+    keyed = []
+    for lines in outputs:
+        seen: Counter[str] = Counter()
+        by_key = {}
+        for line in lines:
+            shape = "".join(re.sub(_NUMBER, "#", _INCIDENTAL.sub("", line)).split())
+            seen[shape] += 1
+            by_key[shape, seen[shape]] = line
+        keyed.append(by_key)
+    for key in dict.fromkeys(key for by_key in keyed for key in by_key):
+        yield tuple(by_key.get(key, "") for by_key in keyed)
+
+
+def _fields(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
+    """Word by word, from both ends as far as the lines are alike. The rest is one field."""
+    if len({len(line) for line in lines}) > 1:
+        for end in (0, -1):
+            while all(lines) and len({_is_number(x[end]) or x[end] for x in lines}) == 1:
+                yield [(line[end],) for line in lines]
+                lines = [line[1:] if end == 0 else line[:-1] for line in lines]
+        yield lines
+    else:
+        yield from ([(word,) for word in words] for words in zip(*lines, strict=True))
+
+
+def _is_number(word: str) -> bool:
+    return re.fullmatch(_NUMBER, word) is not None
+
+
+def _is_finite(value: Line) -> bool | None:
+    return math.isfinite(float(value[0])) if len(value) == 1 and _is_number(value[0]) else None
+
+
+def _equal(first: Line, second: Line, tolerance: float) -> bool:
+    pairs = zip_longest(first, second, fillvalue="")
+    return all(a == b or _close(a, b, tolerance) for a, b in pairs)
+
+
+def _close(first: str, second: str, tolerance: float) -> bool:
+    if not (_is_number(first) and _is_number(second)):
+        return False
+    if all(word.lstrip("+-").isdecimal() for word in (first, second)):
+        return False  # A count or an index is right or wrong.
+    a, b = float(first), float(second)
+    # torch prints four decimals, and the least change can tip the last of them.
+    places = [re.fullmatch(r".*\.(\d{4,})([eE].*)?", word) for word in (first, second)]
+    rounding = min(float(f"0.{'0' * len(p[1][1:])}1{p[2] or ''}") if p else 0 for p in places)
+    slack = max(tolerance / 100, rounding * 1.001) if tolerance else 0
+    return math.isclose(a, b, rel_tol=tolerance, abs_tol=slack) or (math.isnan(a) and math.isnan(b))

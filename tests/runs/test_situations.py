@@ -1,0 +1,154 @@
+"""The five situations that the tool exists for, from the command to the printed verdict.
+
+The driver and the card are stand-ins, so each repro plants the fault that its user met.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from support.tools import PLANTING, WITH_KERNELS, cli, cli_json, edges, x86_64_only
+
+pytestmark = x86_64_only
+FAILED = "raise RuntimeError('cuDNN error: CUDNN_STATUS_EXECUTION_FAILED')"
+MESSAGES = """
+messages = ["CUDA error: unknown error", "cuDNN error: CUDNN_STATUS_EXECUTION_FAILED",
+            "CUDA error: an illegal memory access was encountered"]
+"""
+GRU = "import torch\ntorch.nn.GRU(2, 2)(torch.ones(1, 1, 2))[0].sum().backward()\n"
+
+
+def latest():
+    return json.loads(cli("report", "--format=json").stdout)
+
+
+def test_a_card_too_new_for_one_cuda_and_a_driver_too_old_for_the_next(stand_in):
+    Path("r.py").write_text(f"{GRU}if torch.version.cuda == '9.0': {FAILED}")
+    done = cli("run", "r.py", "--bad", "1.1.0", *WITH_KERNELS, LD_LIBRARY_PATH=stand_in())
+    before_any_download = done.stderr.partition("Locking")[0]
+    assert "That leaves 1.2.0-cu100. The CUDA toolkit on this machine" in before_any_download
+    assert "Before that, 1.1.0-cu90: CUDA before 10.0" in before_any_download
+    assert "After that, 1.3.0-cu101: CUDA 10.1 needs driver 418.39" in before_any_download
+    assert "The bad end, 1.1.0-cu90, cannot run on this host" in done.stdout
+    assert "The repro passes in torch 1.2.0." in done.stdout
+    assert "pip install torch==1.2.0" in done.stdout
+    assert {trial["cell"]["id"] for trial in latest()["trials"]} == {"1.2.0-cu100"}
+
+
+def test_a_failure_that_depends_on_timing(planted, stand_in):
+    body = f"""{GRU}
+blocking, anomaly = "CUDA_LAUNCH_BLOCKING" in os.environ, torch.is_anomaly_enabled()
+time.sleep(0.4 if anomaly else 0.2 if blocking else 0.05)
+if not (blocking or anomaly): {FAILED}
+"""
+    driver = stand_in(10020, "440.33")
+    said = cli("run", *planted(body, 1, gpu=True), LD_LIBRARY_PATH=driver).stdout
+    blocking, anomaly = workarounds = latest()["workarounds"]
+    assert blocking["switch"] == "CUDA_LAUNCH_BLOCKING=1"
+    assert anomaly["switch"] == "torch.autograd.set_detect_anomaly(True)"
+    assert 1 < blocking["slowdown"] < anomaly["slowdown"]
+    assert min(one["confidence"] for one in workarounds) > 0.99
+    assert "The failure depends on timing" in said
+    assert f"takes at most {blocking['slowdown']:.2f} times as long" in said
+    assert "No help: cudnn.enabled=False" in said
+
+
+def test_a_card_that_drops_off_the_bus(planted, stand_in):
+    body = f"""{MESSAGES}
+if trial == 3: open("card/lost", "w").write("0")
+if trial <= 3: raise RuntimeError(messages[trial - 1])
+raise RuntimeError(messages[0])
+"""
+    command = ("run", *planted(body, 2, gpu=True), "--no-switches")
+    driver = stand_in(12010, "530.30.02", "NVIDIA A40", 86)
+    said = cli(*command, LD_LIBRARY_PATH=driver).stdout
+    report = latest()
+    assert (report["verdict"], report["boundaries"]) == ("host_fault", [])
+    assert [trial["outcome"] for trial in report["trials"]] == ["fail", "fail", "skip"]
+    for words in (
+        "This is not a version problem: the GPU stopped answering",
+        "cannot reach GPU 0 (NVIDIA A40): GPU is lost",
+        "no new Xid line",
+        "trial 3, in c0, which is void",
+        "the repro had failed in c0 with torch 1.9.0 and c1 with torch 1.9.0",
+        "Reseat the card and its power cables",
+        "another machine",
+        "After a reboot, the same command resumes",
+    ):
+        assert words in said
+
+    still_lost = cli_json(*command, LD_LIBRARY_PATH=driver)
+    assert (still_lost["verdict"], still_lost["trials"]) == ("host_fault", [])
+
+    Path("card/lost").unlink()
+    resumed = cli_json(*command, LD_LIBRARY_PATH=driver)
+    assert (resumed["run"], resumed["verdict"]) == (report["run"], "always_fails")
+    assert resumed["trials"][:3] == report["trials"]
+    assert any("interrupted by a fault of the GPU" in note for note in resumed["notes"])
+
+
+def test_random_errors_under_wsl_on_two_cards_alike(planted, stand_in):
+    snippet = "import torch\nnet = torch.nn.Conv2d(3, 8, 3).cuda()\ntorch.cuda.synchronize()\n"
+    advice = f"\nYou can try to repro this exception using the following code snippet.\n\n{snippet}"
+    body = f"""{MESSAGES}
+messages[1] += {advice!r}
+if chance.random() < 0.3: raise RuntimeError(chance.choice(messages))
+if chance.random() < 0.3: raise RuntimeError(chance.choice(messages))
+"""
+    driver = stand_in(12040, "551.86", "GeForce GTX 1070 Ti and NVIDIA RTX A6000", 61, gpus=2)
+    as_wsl = (
+        "import platform; platform.release = lambda: '5.15-microsoft-standard-WSL2'\n"
+        "from torch_bisect.cli.main import main; main()"
+    )
+    said = subprocess.run(
+        [sys.executable, "-c", as_wsl, "run", *planted(body, 3, gpu=True), "--bad", "c2"],
+        env=os.environ | {"LD_LIBRARY_PATH": str(driver)},
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    assert latest()["verdict"] == "always_fails"
+    for words in (
+        "Not a version problem: the repro fails alike",
+        "The failure is flaky",
+        "Its 3 messages count as one symptom",
+        "It is not the card: it fails on GPU 0 (GeForce GTX 1070 Ti)",
+        "GPU 1 (NVIDIA RTX A6000)",
+        "reinstalling the CUDA toolkit will not help",
+        "Under WSL2 the driver is the one installed in Windows",
+        "No switch is a workaround",
+    ):
+        assert words in said
+    [saved] = Path().glob(".torch-bisect/*/cudnn_snippet.py")
+    assert saved.read_text() == snippet
+    assert f"torch-bisect run {saved}" in said
+
+
+def test_a_flaky_failure_in_cudnn_whose_first_run_is_lucky(stand_in):
+    body = f"""
+    affected = hasattr(torch.nn, "Mish") and torch.backends.cudnn.enabled
+    if affected and trial > 1 and chance.random() < 0.6: {FAILED}
+    if trial == 1:
+        import matplotlib.pyplot as plt
+        assert plt.get_backend().lower() == "agg"
+        plt.plot([1, 2]); plt.show()
+    """
+    Path("r.py").write_text(f"{PLANTING}\n{GRU}{textwrap.dedent(body)}")
+    flags = ("--good", "1.8.1", "--bad", "1.9.0", "--python", "3.7", "--with", "matplotlib")
+    driver = stand_in(10020, "440.33", "GeForce RTX 2080 Ti")
+    said = cli("run", "r.py", *flags, "--no-cause", *WITH_KERNELS, LD_LIBRARY_PATH=driver).stdout
+    report = latest()
+    assert report["trials"][0]["outcome"] == "pass"
+    assert edges(report, "torch") == [("breaks", "1.8.1", "1.9.0")]
+    assert report["boundaries"][0]["confidence"] >= 0.95
+    [workaround] = report["workarounds"]
+    assert workaround["switch"] == "torch.backends.cudnn.enabled=False"
+    assert "times as long as without it" in workaround["cost"]
+    assert "a single pass proves nothing" in said
+    assert "The failure is in cuDNN" in said
+    locks = [path.read_text() for path in Path().glob(".torch-bisect/*/locks/*/pylock.toml")]
+    assert len(locks) == 2
+    assert all('name = "matplotlib"' in lock and "sha256" in lock for lock in locks)

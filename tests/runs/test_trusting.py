@@ -1,0 +1,70 @@
+"""Whole runs of flaky failures, with budgets and switches."""
+
+import pytest
+
+from support.tools import cli, cli_json, edges
+
+ENDS = ("--good", "c0", "--bad", "c5")
+FLAKY = "assert n < 2 or chance.random() > 0.5"
+
+
+def test_a_budget_gives_a_range_and_the_same_run_goes_on_from_there(planted):
+    command = ("run", *planted(FLAKY, 6), *ENDS)
+    early = cli_json(*command, "--budget", "4", status=1)
+    assert (early["verdict"], early["finished"], len(early["trials"])) == ("inconclusive", False, 4)
+    assert "budget" in early["summary"]
+    report = cli_json(*command)
+    assert (report["run"], report["trials"][:4]) == (early["run"], early["trials"])
+    assert edges(report) == [("breaks", "c1", "c2")]
+    assert 0.2 < report["failure_rate"] < 0.8
+
+
+def test_failures_at_unlike_rates_do_not_clear_the_versions(planted):
+    repro = planted("assert n == 0 and trial % 12", 2)
+    report = cli_json("run", *repro, "--confidence", "99.9%")
+    assert report["verdict"] == "always_fails"
+    assert "version problem" not in report["summary"]
+    assert any("Its rate differs between cells" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize(
+    ("undo", "read", "switch"),
+    [
+        ("cudnn.benchmark = True", "cudnn.benchmark", "cudnn.benchmark=False"),
+        ("cudnn.set_flags(True, False, False, True)", "cudnn.allow_tf32", "allow_tf32=False"),
+    ],
+)
+def test_a_switch_holds_against_the_repro_and_reaches_its_children(planted, undo, read, switch):
+    child = f"from torch.backends import cudnn; {undo}; assert not {read}"
+    repro = planted(
+        f"import subprocess\nsubprocess.check_call([sys.executable, '-c', {child!r}])", 1
+    )
+    [workaround] = cli_json("run", *repro, "--switches", "--deterministic")["workarounds"]
+    assert workaround["switch"].endswith(switch)
+
+
+def test_switches_are_not_tried_unasked_for_another_kind_of_failure(planted):
+    assert cli_json("run", *planted("assert False", 1))["switches"] == []
+
+
+def test_a_failure_that_just_goes_away_gets_no_workaround(planted):
+    report = cli_json("run", *planted("assert trial > 8", 1), "--switches", "--confidence", "0.8")
+    assert report["workarounds"] == []
+    assert "unclear" in {row["effect"] for row in report["switches"]}
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (("--confidence", "95"), "0.5 to 0.999"),
+        (("--confidence", "nan"), "0.5 to 0.999"),
+        (("--confidence", "high"), "takes a number"),
+        (("--budget", "0"), "number of trials"),
+        (("--budget", "soon"), "number of trials"),
+        (("--tolerance", "1%"), "needs --compare"),
+        (("--compare", "time", "--tolerance", "0"), "from 0.01"),
+        (("--compare", "time", "--match", "x"), "--match picks a failure"),
+    ],
+)
+def test_a_bad_value_is_named(flags, said):
+    assert said in cli("run", "r.py", *flags, status=2).stderr

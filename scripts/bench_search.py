@@ -21,7 +21,7 @@ from torch_bisect.search.verdict import conclude
 
 BUILD_COST = 10
 RATES = (1.0, 0.5, 0.2)
-GIVE_UP = 2000  # Trials. git-bayesect has no way to stop when nothing changes.
+GIVE_UP = 2000  # Trials. git-bayesect has no other way to stop when it finds no change.
 
 
 @dataclass
@@ -56,8 +56,8 @@ def ours(world: World) -> Answer:
 
 
 def bayesect(world: World) -> Answer:
-    """Its own class, priors and stopping rule. It counts from the newest, and trusts the ends."""
-    bisector, last = Bisector([1] * (world.cells - 1)), world.cells - 1
+    """Its own class, priors and stopping rule. It counts from the newest cell."""
+    bisector, last = Bisector([1] * world.cells), world.cells - 1
     with np.errstate(all="ignore"):
         while bisector.distribution.max() < DEFAULT_CONFIDENCE:
             if len(world.tried) == GIVE_UP:
@@ -100,12 +100,13 @@ def score(
         worlds.append(World(cells, chance.randrange(1, cells) if changes else 0, rate, chance))
     answers = [method(world) for world in worlds]
     named = [(answer, world) for answer, world in zip(answers, worlds, strict=True) if answer]
+    ended = [world for world in worlds if len(world.tried) < GIVE_UP] or worlds
     return Score(
         right=sum(answer[0] == world.first_bad for answer, world in named) / runs,
         named=len(named) / runs,
         stated=mean([answer[1] for answer, _ in named] or [0]),
-        trials=mean(len(world.tried) for world in worlds),
-        builds=mean(len(set(world.tried)) for world in worlds),
+        trials=mean(len(world.tried) for world in ended),
+        builds=mean(len(set(world.tried)) for world in ended),
     )
 
 

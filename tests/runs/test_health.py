@@ -32,7 +32,8 @@ def run(planted, stand_in):
 @pytest.mark.parametrize(
     ("fault", "kind", "evidence"),
     [
-        ("card('init', 9)", "lost", "no longer works: Driver Not Loaded"),
+        ("card('init', 9)", "lost", "fails: Driver Not Loaded"),
+        ("card('init', 18)", "driver", "version mismatch"),
         ("card('count', 0)", "lost", "lists 0 GPUs, where it listed 1"),
         ("card('ecc', 2)", "memory", "rose from 0 to 2"),
         ("card('log', '[9.0] NVRM: Xid (PCI:0000:01:00): 119, GSP')", "firmware", "119, GSP"),

@@ -5,7 +5,7 @@ import pytest
 from support.tools import cli, cli_json, edges
 
 ENDS = ("--good", "c0", "--bad", "c5")
-FLAKY = "assert n < 2 or chance.random() > 0.5"
+FLAKY = "assert n < 2 or chance.random() > 0.35"
 
 
 def test_a_budget_gives_a_range_and_the_same_run_goes_on_from_there(planted):
@@ -16,12 +16,12 @@ def test_a_budget_gives_a_range_and_the_same_run_goes_on_from_there(planted):
     report = cli_json(*command)
     assert (report["run"], report["trials"][:4]) == (early["run"], early["trials"])
     assert edges(report) == [("breaks", "c1", "c2")]
-    assert 0.2 < report["failure_rate"] < 0.8
+    assert 0.1 < report["failure_rate"] < 0.7
 
 
 def test_failures_at_unlike_rates_do_not_clear_the_versions(planted):
-    repro = planted("assert n == 0 and trial % 12", 2)
-    report = cli_json("run", *repro, "--confidence", "99.9%")
+    repro = planted("assert n == 0 and trial % 12 != 1", 2)
+    report = cli_json("run", *repro, "--confidence", "96%")
     assert report["verdict"] == "always_fails"
     assert "version problem" not in report["summary"]
     assert any("Its rate differs between cells" in note for note in report["notes"])

@@ -22,6 +22,7 @@ from torch_bisect.matrix.cells import Cell
 from torch_bisect.progress import Progress
 
 _UNPACKED_PER_BYTE = 2.2
+_LITTLE = 10**8
 _UNSIZED_BUILD = 5 * 10**9  # download.pytorch.org does not give a wheel's size.
 
 
@@ -38,6 +39,7 @@ class Installer:
         self._store = store
         self._progress = progress
         self._for_container = for_container
+        self._unmeasured = 0  # Bytes downloaded since the store was last trimmed.
 
     @contextmanager
     def environment(self, cell: Cell, lock: Lock | None = None) -> Iterator[Environment]:
@@ -57,7 +59,10 @@ class Installer:
                         if not store.has(key):  # Another run may just have built it.
                             self._install(cell, base, lock, scratch, store.path(key))
                             store.add(key, scratch / "venv", _label(cell))
-                    store.trim()
+                    # Measuring the store takes longer than a swap, which adds next to nothing.
+                    if cell.pins is None or self._unmeasured > _LITTLE:
+                        store.trim()
+                        self._unmeasured = 0
                 folders = (store.path(key), store.pythons)
                 yield Environment(_python_of(store.path(key), lock), folders, lock, note)
 
@@ -100,6 +105,7 @@ class Installer:
                 self._progress.doing(f"Downloading for {cell.id}: {largest} ({pending[largest]})")
 
         total = sum(sizes.values())
+        self._unmeasured += total if "torch" in shared else _UNSIZED_BUILD
         self._progress.doing(f"Fetching {cell.id}{f' (up to {show_size(total)})' * (total > 1e6)}")
         if lock.conda:
             conda.install(lock.conda, scratch, venv, final)
@@ -107,11 +113,12 @@ class Installer:
             run_uv(cache, scratch, "venv", "--no-project", "--relocatable", "--python", base, venv)
             for dist_info in shared.values():
                 sharing.link_package(dist_info, venv)
-            sharing.offer_packages(lock.hashes, base, venv)
         if lock.wheels:
             # Bytecode is compiled now because a container mounts the environment read-only.
             flags = ("--compile-bytecode", "--python", _python_of(venv, lock))
             run_uv(cache, scratch, "pip", "install", "-r", "pylock.toml", *flags, watch=watch)
+        if not lock.conda:
+            sharing.offer_packages(lock.hashes, base, venv)
 
     def _make_room(self, cell: Cell, download: int, has_torch: bool) -> None:
         needed = int(download * _UNPACKED_PER_BYTE)

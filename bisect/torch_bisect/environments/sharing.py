@@ -8,6 +8,7 @@ import csv
 import json
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -28,8 +29,7 @@ def donors(wanted: dict[str, str], python: Path, environments: Iterable[Path]) -
             has = json.loads((environment / _CONTENTS).read_text())
             if has["python"] != str(python):
                 continue
-            for folder in _site_packages(environment).glob("*.dist-info"):
-                name: str = canonicalize_name(folder.name.partition("-")[0])
+            for name, folder in _installed(environment).items():
                 if name in wanted and has["wheels"].get(name) == wanted[name]:
                     found[name] = folder
     return found
@@ -51,13 +51,10 @@ def link_package(dist_info: Path, venv: Path) -> None:
             linked.append(path)
 
     try:
-        with (dist_info / "RECORD").open(encoding="utf-8", newline="") as record:
-            rows = list(csv.reader(record))
-        for name, _, size in rows:
-            if size and os.stat(os.path.join(source, name)).st_size != int(size):
-                raise ValueError(name)
+        names = _files_of(dist_info)
+        for name in names:
             link(name)
-        modules = {name.removesuffix(".py") for name, _, _ in rows if name.endswith(".py")}
+        modules = {name.removesuffix(".py") for name in names if name.endswith(".py")}
         for folder in {os.path.dirname(module) for module in modules}:
             for compiled in (source / folder / "__pycache__").glob("*.pyc"):
                 if os.path.join(folder, compiled.name.partition(".")[0]) in modules:
@@ -69,7 +66,38 @@ def link_package(dist_info: Path, venv: Path) -> None:
 
 
 def offer_packages(wheels: dict[str, str], python: Path, venv: Path) -> None:
-    (venv / _CONTENTS).write_text(json.dumps({"python": str(python), "wheels": wheels}))
+    """Those whose RECORD is the whole truth: it lacks no file, and none is another's too."""
+    top = _site_packages(venv)
+    files = {name: set(_files_of(folder)) for name, folder in _installed(venv).items()}
+    owners = Counter(file for some in files.values() for file in some)
+    present = (
+        Path(parent, name).relative_to(top).as_posix()
+        for parent, _, names in os.walk(top)
+        for name in names
+        if not name.endswith(".pyc")
+    )
+    doubtful = {
+        file.partition("/")[0]
+        for file in present
+        if owners[file] != 1 and (top / file).stat().st_size and not file.startswith("_virtualenv")
+    }
+    unowned = doubtful - {file.partition("/")[0] for file in owners}
+    offered = {
+        name: hashes
+        for name, hashes in wheels.items()
+        if not unowned and not any(f.partition("/")[0] in doubtful for f in files.get(name, ()))
+    }
+    (venv / _CONTENTS).write_text(json.dumps({"python": str(python), "wheels": offered}))
+
+
+def _installed(venv: Path) -> dict[str, Path]:
+    folders = _site_packages(venv).glob("*.dist-info")
+    return {canonicalize_name(folder.name.partition("-")[0]): folder for folder in folders}
+
+
+def _files_of(dist_info: Path) -> list[str]:
+    with (dist_info / "RECORD").open(encoding="utf-8", newline="") as record:
+        return [row[0] for row in csv.reader(record) if row]
 
 
 def _site_packages(venv: Path) -> Path:

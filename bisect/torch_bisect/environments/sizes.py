@@ -22,12 +22,18 @@ def show_size(size: int) -> str:
 
 
 def files_under(folder: Path) -> Iterator[os.stat_result]:
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(FileNotFoundError):
-                yield os.lstat(os.path.join(parent, name))
+    """A file with several hard links comes once."""
+    waiting, seen = [str(folder)], set()
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                with suppress(FileNotFoundError):
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(entry.path)
+                    elif entry.inode() not in seen:
+                        seen.add(entry.inode())
+                        yield os.lstat(entry.path)
 
 
 def size_of(folder: Path) -> int:
-    """A file with several hard links counts once."""
-    return sum({file.st_ino: file.st_size for file in files_under(folder)}.values())
+    return sum(file.st_size for file in files_under(folder))

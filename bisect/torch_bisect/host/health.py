@@ -8,7 +8,7 @@ from typing import Literal
 
 from torch_bisect.host.watch import CardReading, Reading
 
-FaultKind = Literal["lost", "memory", "firmware"]
+FaultKind = Literal["lost", "memory", "firmware", "driver"]
 
 # A program's own faults, such as 13, 31 and 43, are not here: they may be the very bug.
 _XIDS: dict[int, FaultKind] = {
@@ -77,7 +77,10 @@ class Checkup:
     def _faults(self) -> Iterator[tuple[FaultKind, str]]:
         had, has = len(self.before.cards), len(self.after.cards)
         if self.after.error:
-            yield "lost", f"NVML, which nvidia-smi uses, no longer works: {self.after.error}."
+            kind: FaultKind = "driver" if "mismatch" in self.after.error else "lost"
+            yield kind, f"NVML, which nvidia-smi uses, fails: {self.after.error.rstrip('.')}."
+            if self.after.error == "Unknown Error":
+                yield kind, "A container that has lost its devices says so too: try restarting it."
         elif has < had:
             yield "lost", f"NVML lists {has} GPUs, where it listed {had}."
         for index, old, new in self._cards():

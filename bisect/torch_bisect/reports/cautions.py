@@ -32,7 +32,9 @@ def cautions(journal: Journal) -> list[str]:
 def _about_what_is_left(journal: Journal) -> Iterator[str]:
     for boundary in journal.verdict.doubtful if journal.verdict else ():
         between = f"between {name(journal, boundary.before)} and {name(journal, boundary.after)}"
-        chance = "" if journal.started.compare else f" ({percent(boundary.confidence)} sure)"
+        sure = boundary.confidence >= journal.started.problem.confidence
+        why = "it failed only once" if sure else f"{percent(boundary.confidence)} sure"
+        chance = "" if journal.started.compare else f" ({why})"
         yield f"Not settled: whether anything changes {between}{chance}."
     paused = journal.finished and journal.finished.paused
     if paused == "budget":

@@ -14,8 +14,11 @@ _WHAT = {
     "lost": "the GPU stopped answering",
     "memory": "the GPU reported errors in its memory or its links",
     "firmware": "the GPU's firmware stopped answering",
+    "driver": "the driver's files no longer match the loaded driver",
 }
 _REMEDIES = {
+    "driver": "An automatic update does that. Reboot, and hold the driver's packages while you "
+    "bisect. With another driver, the run starts afresh.",
     "lost": "Reseat the card and its power cables, take out any riser, lower the power limit "
     "(nvidia-smi -pl), try another power supply, and try the card in another machine.",
     "memory": "Read nvidia-smi -q -d ECC,ROW_REMAPPER, reseat the card, try it in another machine, "

@@ -83,7 +83,8 @@ class Bench:
             shutil.rmtree(scratch, ignore_errors=True)
 
     def _named_paths(self) -> list[Path]:
-        """Files that the repro's arguments name, as in `--data /mnt/images`."""
+        """Files that the repro's arguments name, as in `--data /mnt/images`, and its PYTHONPATH."""
         words = [part for word in self.arguments for part in (word, word.partition("=")[2]) if part]
+        words += self.variables.get("PYTHONPATH", "").split(os.pathsep)
         paths = [Path(os.path.abspath(word)) for word in words if os.path.exists(word)]
         return [path for path in paths if not path.is_relative_to(Path.cwd())]

@@ -36,14 +36,14 @@ class Guard:
 
     def start(self) -> None:
         driver = self._host.driver
-        if not driver and not self._host.gpus:
+        if self._host.variables.get("CUDA_VISIBLE_DEVICES") == "":
             return
         with watching() as watch:
             self.first = first = watch.before
         self.in_use = cards_in_use(first.cards, self._variables)
         cuda_works = driver and driver.devices and not driver.broken
         # An NVML that is missing, or does not match the driver, is `doctor`'s business.
-        if not first.error or (first.error in ("GPU is lost", "Unknown Error") and not cuda_works):
+        if first.cards or (first.error in ("GPU is lost", "Unknown Error") and not cuda_works):
             self._healthy = first
             self._check(first)
 

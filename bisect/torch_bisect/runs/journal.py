@@ -130,18 +130,26 @@ class Journal:
             case Probed():
                 self.probes[record.position] = record
             case Trial():
+                if self._outdates_verdict(record):
+                    self.finished = None
                 self.every_trial.append(record)
                 if not record.void:
                     numbered = self._numbered.setdefault(record.position, [])
                     numbered.append((len(self.every_trial), record))
-                if self.finished and self.finished.paused != "follow_up":
-                    self.finished = None  # The run was resumed.
             case Added():
                 self._positions[record.setup] = len(self.setups)
                 self.setups.append(record.setup)
             case Finished():
                 self.finished = record
                 self.faults += [record.fault] if record.fault else []
+
+    def _outdates_verdict(self, trial: Trial) -> bool:
+        """The search was resumed, or a cell that it took for sound has failed after all."""
+        if self.finished is None or self.finished.paused != "follow_up":
+            return True
+        in_matrix = trial.position < len(self.started.cells)
+        first = not self.trials_in(self.setups[trial.position], Outcome.FAIL)
+        return in_matrix and first and trial.outcome is Outcome.FAIL
 
 
 def file_name(cell_id: str) -> str:

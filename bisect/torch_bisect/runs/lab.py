@@ -30,6 +30,7 @@ from torch_bisect.symptoms.cuda import snippet_in
 from torch_bisect.symptoms.symptom import Ending, Symptom, read_symptom
 
 _BUILD_SECONDS = 60.0  # Until one has been timed.
+_DEAREST_BUILD = 20  # In trials. A higher cost adds repeats, and saves no build.
 _WAITS_FOR_MEMORY = (2, 8)  # Seconds before each further try. Then the cell is skipped.
 
 
@@ -82,7 +83,7 @@ class Lab:
         """In trials. An existing cell costs its probe."""
         seconds = median([t.seconds for t in self.journal.every_trial if t.seconds] or [1.0])
         build = median(self._build_seconds or [_BUILD_SECONDS]) / seconds
-        return [min(build, 100) if setup.cell.is_build else 1 for setup in line.setups]
+        return [min(build, _DEAREST_BUILD) if setup.cell.is_build else 1 for setup in line.setups]
 
     def _trial(self, setup: Setup, sought: Symptom | None, metered: bool) -> Trial:
         journal = self.journal

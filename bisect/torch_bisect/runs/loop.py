@@ -19,7 +19,7 @@ from torch_bisect.search.verdict import Verdict
 
 def finish(lab: Lab, options: Options, machine: Machine | None) -> None:
     journal, line = lab.journal, Line.of_matrix(lab.journal)
-    findings = Findings()
+    findings, verdict = Findings(), None
     paused: Pause | None = None
     try:
         lab.guard.start()
@@ -43,7 +43,7 @@ def finish(lab: Lab, options: Options, machine: Machine | None) -> None:
         journal.append(Finished(verdict=Verdict("host_fault"), paused="fault", fault=error.fault))
         return
     final = line.verdict()
-    if paused and journal.verdict and _edges(journal.verdict) != _edges(final):
+    if verdict and _edges(verdict) != _edges(final):
         findings = Findings()
     journal.append(Finished(verdict=final, findings=findings, paused=paused))
 

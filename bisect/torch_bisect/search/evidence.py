@@ -9,6 +9,7 @@ DEFAULT_CONFIDENCE = 0.95
 # No position is tried more often, so every search ends. It is enough for a rate of 1 in 50.
 MOST_TRIALS = 300
 _MUTE_TRIALS = 3
+_WAIT_FOR_A_SECOND_FAILURE = 60
 
 
 class Outcome(str, Enum):
@@ -84,10 +85,12 @@ class Evidence:
         """A further trial here is not worth having."""
         seen = self.outcomes.get(position, ())
         mute = not any(outcome in TELLING for outcome in seen[-_MUTE_TRIALS:])
-        return bool(seen) and (mute or len(seen) >= MOST_TRIALS)
+        return bool(seen) and (mute or len(seen) >= MOST_TRIALS or self.failed_once(position))
 
-    def flaky(self) -> list[int]:
-        return [p for p, fails in self.fails.items() if fails and self.count(p, Outcome.PASS)]
+    def failed_once(self, position: int) -> bool:
+        """And not again in so many trials that it may have been an accident."""
+        failures, passes = self.tally(position)
+        return failures == 1 and passes >= _WAIT_FOR_A_SECOND_FAILURE
 
     def changes(self) -> list[tuple[int, int]]:
         """Each pair of a pass and a failure with no other pass or failure between them."""

@@ -80,6 +80,8 @@ def _wanted(problem: Problem, evidence: Evidence, costs: Sequence[float]) -> Ite
 def _to_settle(
     front: Front, problem: Problem, evidence: Evidence, costs: Sequence[float]
 ) -> Iterator[int | None]:
+    if evidence.failed_once(front.anchor):
+        return
     if front.reach[0] < problem.confidence:
         yield best_position(front, evidence, costs)
     if front.beyond[0] not in evidence.outcomes:

@@ -82,4 +82,4 @@ def _edge(front: Front, problem: Problem, evidence: Evidence) -> tuple[Boundary,
     before, after = sorted((passing, front.anchor))
     confidence = 1.0 if problem.deterministic else stated(chance)
     boundary = Boundary("breaks" if after == front.anchor else "fixed", before, after, confidence)
-    return boundary, chance >= problem.confidence
+    return boundary, chance >= problem.confidence and not evidence.failed_once(front.anchor)

@@ -91,7 +91,14 @@ def _first_flip(swaps: Swaps, mixer: Mixer, taken: list[str]) -> tuple[list[str]
         if len(steps) > 1:
             taken, steps = narrow(list(range(len(steps) + 1)))
             steps.reverse()  # If the mixes between them cannot be tested, the others may be.
-    return taken, sorted(steps, key=mixer.steps.index)
+    steps.sort(key=mixer.steps.index)
+    for step in list(steps):  # And failing that, each alone.
+        like = swaps.like(mixer.setup([*taken, step])) if len(steps) > 1 else None
+        if like == swaps.new:
+            return taken, [step]
+        if like == swaps.old:
+            taken, steps = [*taken, step], [other for other in steps if other != step]
+    return taken, steps
 
 
 def _in_the_build(

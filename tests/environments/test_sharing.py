@@ -47,7 +47,7 @@ def test_a_damaged_package_is_not_passed_on(build):
     subprocess.run([build("six==1.16.0").python, "-c", "import charset_normalizer"], check=True)
 
 
-def test_a_wheel_on_disk_can_be_pinned_from_its_lock(build):
+def test_a_wheel_on_disk_can_be_pinned_from_its_lock_and_installed_after_eviction(build, tmp_path):
     wheel = Path("my wheels/mine-1.0-py3-none-any.whl").absolute()
     wheel.parent.mkdir()
     with zipfile.ZipFile(wheel, "w") as archive:
@@ -59,4 +59,5 @@ def test_a_wheel_on_disk_can_be_pinned_from_its_lock(build):
         archive.writestr("mine-1.0.dist-info/RECORD", "mine.py,,\n")
     pin = build(f"mine @ {wheel.as_uri()}").lock.pins["mine"]
     assert pin == f"mine @ {wheel.as_uri()}"
+    Store(tmp_path / "store", 0).trim()
     assert file_in(build(pin, "six==1.16.0"), "mine.py").read_text() == '"hello"'

@@ -28,10 +28,11 @@ def test_a_dependency_is_blamed_and_narrowed_to_a_version_that_neither_side_has(
     boundary = boundary_of("assert not since('numpy', '1.20.2')", flags=())
     assert boundary["differences"]["numpy"] == ["1.20.1", "1.20.3"]
     assert boundary["cause"] == "numpy"
-    assert boundary["blame"]["versions"] == {"before": "1.20.1", "after": "1.20.2", "untested": []}
+    versions = boundary["blame"]["versions"]
+    assert (versions["before"], versions["after"], versions["untested"]) == ("1.20.1", "1.20.2", [])
     said = cli("report").stdout
     assert "The cause is numpy, not torch." in said
-    assert "pip install --no-deps numpy==1.20.1" in said
+    assert "pip install numpy==1.20.1" in said
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,15 @@ def test_the_cause_is_named_only_when_one_thing_carries_the_change(fails, cause,
     assert set(boundary["blame"]["suspects"]) == set(suspects)
 
 
+def test_a_version_that_the_bad_cell_cannot_take_is_not_offered_as_its_cure():
+    body = (
+        "1 / (since('six', '1.15') or not since('torch', '1.9'))\nassert not since('six', '1.13')"
+    )
+    boundary = boundary_of(body)
+    assert (boundary["cause"], boundary["blame"]["versions"]["after"]) == ("six", "1.13.0")
+    assert boundary["blame"]["install"] is None
+
+
 def test_python_is_a_suspect_too():
     cells = [{"id": f"p{minor}", "torch": "1.9.0", "python": f"3.{minor}"} for minor in (7, 8)]
     assert boundary_of("import sys\nassert sys.version_info < (3, 8)", cells)["cause"] == "python"
@@ -59,6 +69,8 @@ def test_python_is_a_suspect_too():
 def test_a_changed_output_has_a_cause():
     flags = ("--compare", "output", "--deterministic")
     assert boundary_of("print(since('idna', '2.10'))", flags=flags)["cause"] == "idna"
+    both = boundary_of("print(since('idna', '2.10'), since('torch', '1.9'))", flags=flags)
+    assert (both["cause"], both["blame"]["kind"]) == (None, "also")
 
 
 def test_torch_is_not_blamed_for_what_its_cuda_may_have_done():

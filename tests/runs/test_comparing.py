@@ -18,8 +18,23 @@ def test_each_change_of_output_is_found_and_noise_is_not(planted):
 def test_an_output_that_is_all_noise_gets_no_answer(planted):
     repro = planted("print('loss', chance.random())", 4)
     said = cli("run", *repro, *ENDS, "--compare", "output", status=1).stdout
-    assert "prints nothing that can be compared" in said
+    assert "prints no result that is the same in two trials" in said
     assert "torch.manual_seed" in said
+
+
+def test_what_was_let_pass_as_the_same_is_said(planted):
+    body = "print('lr', 10.0 ** -(7 + n))\nprint('tensor([0, ..., 9])')"
+    said = cli("run", *planted(body, 2), "--compare", "output").stdout
+    assert "The standard output is the same" in said
+    assert "Taken as the same: 'lr 1e-07' and 'lr 1e-08'" in said
+    assert "What '...' stands for is not compared" in said
+
+
+def test_a_change_too_small_to_measure_is_not_denied(planted):
+    repro = planted("block = b'x' * 20_000_000 * (n + 1)", 2)
+    said = cli("run", *repro, "--compare", "memory", "--deterministic").stdout
+    assert "to within 20% plus 27 MB" in said
+    assert "Too little to tell from noise" in said
 
 
 def test_a_cell_that_crashes_is_gone_around(planted):

@@ -69,7 +69,7 @@ def test_out_of_memory_beside_another_process_is_no_evidence(run):
 
 
 def test_a_card_that_stays_full_gives_no_answer(run):
-    report = run(f"card('used', 7000)\n{OOM}", status=1)
+    report = run("card('used', 8000)\nraise OSError('CUDNN_STATUS_NOT_INITIALIZED')", status=1)
     assert [trial["outcome"] for trial in report["trials"]] == ["skip"] * 3
 
 

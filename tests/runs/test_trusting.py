@@ -5,7 +5,7 @@ import pytest
 from support.tools import cli, cli_json, edges
 
 ENDS = ("--good", "c0", "--bad", "c5")
-FLAKY = "assert n < 2 or chance.random() > 0.35"
+FLAKY = "assert n < 2 or trial % 3"
 
 
 def test_a_budget_gives_a_range_and_the_same_run_goes_on_from_there(planted):
@@ -17,6 +17,19 @@ def test_a_budget_gives_a_range_and_the_same_run_goes_on_from_there(planted):
     assert (report["run"], report["trials"][:4]) == (early["run"], early["trials"])
     assert edges(report) == [("breaks", "c1", "c2")]
     assert 0.1 < report["failure_rate"] < 0.7
+
+
+def test_a_stray_first_failure_gives_way_to_the_one_that_repeats(planted):
+    repro = planted("if trial == 1: raise ConnectionError('no weights')\nassert n < 2", 6)
+    report = cli_json("run", *repro, *ENDS)
+    assert edges(report) == [("breaks", "c1", "c2")]
+    assert report["trials"][0]["outcome"] == "other_failure"
+
+
+def test_a_cell_that_crashes_in_words_that_do_not_match_does_not_always_pass(planted):
+    said = cli("run", *planted("assert n < 1 or trial % 3", 2), "--match", "typo", status=1).stdout
+    assert "now and then fails in a way that --match does not match in c1" in said
+    assert "c1: some trials fail in another way: AssertionError" in said
 
 
 def test_failures_at_unlike_rates_do_not_clear_the_versions(planted):

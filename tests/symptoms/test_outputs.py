@@ -65,7 +65,9 @@ def test_a_cells_own_version_and_folder_are_no_result():
 
 
 def test_noise_beside_fixed_words_leaves_nothing_to_compare():
-    assert not compare_outputs(("loss 0.1", "loss 0.2"), ("loss 0.3",), 1e-4).steady_values
+    noisy = ("loss 0.1\ndone", "loss 0.2\ndone")
+    assert not compare_outputs(noisy, ("loss 7.3\ndone",), 1e-4).is_telling
+    assert compare_outputs(("True",), ("True",), 1e-4).is_telling
 
 
 @pytest.mark.parametrize(

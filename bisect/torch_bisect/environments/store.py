@@ -158,6 +158,11 @@ class Store:
             for wheel in self.uv_cache.glob("archive-v*/*"):
                 if all(file.st_nlink == 1 for file in files_under(wheel)):
                     wheel.rename(scratch / wheel.name)
+            # For a wheel on disk, uv trusts its note of where it was unpacked.
+            for link in list(self.uv_cache.glob("wheels-v*/url/*/*/*")):
+                if link.is_symlink() and not link.exists():
+                    link.unlink()
+                    link.with_name(f"{link.name}.rev").unlink(missing_ok=True)
 
     @staticmethod
     def _read(path: Path) -> Stored | None:

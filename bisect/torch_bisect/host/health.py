@@ -21,6 +21,7 @@ _HOT = 90  # For a card that does not say where it slows down.
 _GIB = 2**30
 # Others may hold this share of a card, as a desktop does, or this much more than they did.
 _FAIR_SHARE, _GROWTH = 0.2, _GIB // 2
+_FULL = 0.85
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ class Checkup:
         for index, _, card in self._cards():
             if _is_hot(card):
                 yield f"GPU {index} ran at its limit of heat, which can slow it or make it fail."
+            if card.total and (card.used or 0) > _FAIR_SHARE * card.total:
+                yield (
+                    f"Other processes held over a fifth of GPU {index}'s memory, so running out of "
+                    "it is no evidence. Stop them, or use a smaller batch and --compare memory."
+                )
             if card.ecc_errors:
                 yield f"GPU {index} has had uncorrected memory errors since the driver was loaded."
         for number, _ in self._new_xids():
@@ -110,9 +116,13 @@ class Checkup:
         return [(int(x[2]), line) for x, line in found if x and x[1].lower() not in others]
 
 
-def is_crowded(held: int, least_held: int, total: int) -> bool:
+def is_crowded(held: float, least_held: float, total: float) -> bool:
     """Whether other processes hold enough of a card to be why it ran out of memory."""
     return held > _FAIR_SHARE * total or held > least_held + _GROWTH
+
+
+def is_full(held: float, total: float) -> bool:
+    return held > _FULL * total
 
 
 def _heat_of(card: CardReading) -> int:

@@ -61,6 +61,8 @@ def footnotes(journal: Journal) -> list[str]:
         trial = telling_trial(journal, position)
         if trial and trial.outcome in (Outcome.OTHER_FAILURE, Outcome.SKIP):
             texts.append(f"{trial.skipped_because or trial.symptom}")
+        elif others := journal.trials_in(journal.setups[position], Outcome.OTHER_FAILURE):
+            texts.append(f"some trials fail in another way: {others[0].symptom}")
         for text in texts:
             cells_by_text.setdefault(short(text, 300), []).append(cell.id)
     said = [f"{', '.join(ids)}: {text}" for text, ids in cells_by_text.items()]

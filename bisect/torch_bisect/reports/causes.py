@@ -1,5 +1,6 @@
 """What the swaps across a boundary found."""
 
+import re
 import shlex
 
 from torch_bisect.reports.facts import blame_of, describe, tally, telling_trial
@@ -20,6 +21,8 @@ def cause_sentence(journal: Journal, boundary: Boundary) -> str | None:
     sure = "" if trusted else f" (confidence {percent(blame.confidence)})"
     if blame.kind == "among":
         return f"one or more of {listed(suspects)}, which could not be swapped apart."
+    if blame.kind == "also" and not suspects:
+        return "more than one thing, as the result changes at more than one swap."
     if blame.kind == "also":
         return f"more than one thing: {listed(suspects, 'or')} changes it, and so does another."
     if blame.kind == "together":
@@ -39,23 +42,25 @@ def swap_lines(journal: Journal, boundary: Boundary) -> list[str]:
 def swap_result(journal: Journal, boundary: Boundary, position: int) -> str:
     trial, setups = telling_trial(journal, position), journal.setups
     if trial and trial.outcome in (Outcome.OTHER_FAILURE, Outcome.SKIP):
-        return f"cannot be tested ({short(str(trial.skipped_because or trial.symptom), 80)})"
+        why = re.sub(r"/\S+/site-packages/", "", str(trial.skipped_because or trial.symptom))
+        return f"cannot be tested ({short(why, 120)})"
     if not journal.started.compare:
         return tally(journal, position)
     kinds = {p: relate(journal, setups[p], setups[position]).kind for p in _ends(boundary)}
-    return next((f"like {setups[p]}" for p, kind in kinds.items() if kind == "same"), "measured")
+    otherwise = "like neither side" if set(kinds.values()) == {"different"} else "measured"
+    return next((f"like {setups[p]}" for p, kind in kinds.items() if kind == "same"), otherwise)
 
 
 def keep_command(journal: Journal, boundary: Boundary) -> str | None:
     """What cures the bad side without a change of torch."""
     blame = blame_of(journal, boundary)
-    if not blame or not blame.narrowed or blame.suspects == ("python",):
+    if not blame or not blame.narrowed or not blame.narrowed.cures or blame.suspects == ("python",):
         return None
     good, bad = boundary.sides(journal.started.problem)
     version = blame.narrowed.before if good == boundary.before else blame.narrowed.after
     names = filter(CUDNN_PACKAGE.fullmatch, journal.probes[bad].packages)
     package = next(names, "") if blame.suspects == ("cudnn",) else blame.suspects[0]
-    pip = [f"python{describe(journal, bad).python}", "-m", "pip", "install", "--no-deps"]
+    pip = [f"python{describe(journal, bad).python}", "-m", "pip", "install"]
     return shlex.join([*pip, f"{package}=={version}"])
 
 

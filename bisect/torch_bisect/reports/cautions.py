@@ -52,6 +52,9 @@ def _about_ends(journal: Journal) -> Iterator[str]:
         trial = None if position is None else telling_trial(journal, position)
         if position is not None and end == "good" and (ruled := ruling(journal.started, position)):
             yield f"The good end, {ruled.cell.id}, cannot use this host's GPU: {ruled.detail}."
+        if trial and trial.outcome is Outcome.PASS and end == "bad":
+            others = journal.trials_in(journal.setups[trial.position], Outcome.OTHER_FAILURE)
+            trial = others[0] if others else trial
         if trial and not trial.void and trial.outcome is not expected:
             surprises.append(trial.outcome)
             what = {

@@ -73,8 +73,10 @@ def _about_fault(journal: Journal, fault: Fault) -> Iterator[str]:
     if failing := [position for position, fails in journal.evidence.fails.items() if fails]:
         yield f"  Before that, the repro had failed in {names(journal, failing)}."
     if len(journal.faults) > 1:
-        yield f"  This has happened {len(journal.faults)} times in this run."
-    yield f"No other build will help. {remedy(fault)}"
+        cells = list(dict.fromkeys(t.position for t in journal.every_trial if t.void))
+        where = f", in {listed([str(journal.setups[p]) for p in cells])}" * bool(cells)
+        yield f"  This has happened {len(journal.faults)} times in this run{where}."
+    yield f"A sound host survives any build, although some provoke it more. {remedy(fault)}"
     others = " --gpu N keeps to one card." * ("," in journal.started.host.partition(", driver")[0])
     yield f"After a reboot, the same command resumes the run.{others}"
 

@@ -23,7 +23,8 @@ def short(text: str, width: int) -> str:
 
 def percent(chance: float) -> str:
     """Rounded down, so that only certainty is 100%."""
-    return f"{int(chance * 100 + 1e-9)}%"
+    tenths = int(chance * 1000 + 1e-9)
+    return f"{tenths / 10:g}%" if tenths > 990 else f"{tenths // 10}%"
 
 
 def name(journal: Journal, position: int) -> str:

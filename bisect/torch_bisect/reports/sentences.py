@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from torch_bisect.reports.facts import cause
+from torch_bisect.reports.changes import margin
+from torch_bisect.reports.facts import blame_of, cause
 from torch_bisect.reports.host_faults import fault_sentence
-from torch_bisect.reports.names import name, names, percent, title
+from torch_bisect.reports.names import listed, name, names, percent, title
 from torch_bisect.reports.rates import fails_alike
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.ruled_out import ruling
+from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.verdict import Boundary
 
-_COMPARED = {"output": "output", "time": "running time", "memory": "peak memory"}
+_COMPARED = {"output": "standard output", "time": "running time", "memory": "peak memory"}
 
 
 def verdict_sentence(journal: Journal) -> str:
@@ -41,10 +43,7 @@ def _answer(journal: Journal) -> str:
     if verdict.kind == "inconclusive":
         return f"No answer: {_why_no_answer(journal, decided)}."
     if started.compare:
-        within = (
-            f"{started.tolerance:g}" if started.tolerance < 0.01 else percent(started.tolerance)
-        )
-        return f"{subject} is the same, to within {within}, in {decided}."
+        return f"{subject} is the same in {decided}, to within {margin(journal)}."
     if verdict.kind == "always_passes":
         explained = started.problem.bad in started.problem.excluded
         return (
@@ -66,9 +65,14 @@ def _answer(journal: Journal) -> str:
 def _other_causes(journal: Journal, boundaries: Sequence[Boundary]) -> Iterator[str]:
     """Else the sentence, which names torch releases, would blame them."""
     for boundary in boundaries:
-        if (found := cause(journal, boundary)) not in (None, "torch"):
-            where = f" at {name(journal, boundary.after)}" * (len(boundaries) > 1)
-            yield f" The cause{where} is {title(found or '')}, not torch."
+        found, blame = cause(journal, boundary), blame_of(journal, boundary)
+        where = f" at {name(journal, boundary.after)}" * (len(boundaries) > 1)
+        if found and found != "torch":
+            yield f" The cause{where} is {title(found)}, not torch."
+        elif blame and blame.kind == "together":
+            yield f" The cause{where} is {listed([title(s) for s in blame.suspects])} together."
+        elif blame and not found:
+            yield f" No single cause{where} was found."
 
 
 def _why_no_answer(journal: Journal, decided: str) -> str:
@@ -86,8 +90,12 @@ def _why_no_answer(journal: Journal, decided: str) -> str:
     if finished.verdict.doubtful:
         return {
             None: "the failure is too rare to place, so a pass may be luck",
-            "output": "the repro prints nothing that can be compared",
+            "output": "the repro prints no result that is the same in two trials of each cell",
         }.get(started.compare, "the measurements are too noisy")
+    mixed = [p for p in evidence.fails if evidence.count(p, Outcome.OTHER_FAILURE)]
+    if mixed and not any(evidence.fails.values()):
+        how = " in a way that --match does not match" * bool(started.match)
+        return f"the repro now and then fails{how} in {names(journal, mixed)}"
     does = "fails" if any(evidence.fails.values()) else "passes"
     return f"the repro {does} in {decided}, and no other cell could be compared"
 

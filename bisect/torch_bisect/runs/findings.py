@@ -14,6 +14,7 @@ class Narrowed:
     before: str
     after: str
     untested: tuple[str, ...] = ()
+    cures: bool = False  # The good one of the two was seen to work in the bad cell.
 
 
 @dataclass(frozen=True)

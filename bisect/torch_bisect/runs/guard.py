@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from torch_bisect.environments.sizes import show_size
 from torch_bisect.errors import MachineError
 from torch_bisect.host.gpus import Host
-from torch_bisect.host.health import Checkup, Fault, is_crowded
+from torch_bisect.host.health import Checkup, Fault, is_crowded, is_full
 from torch_bisect.host.watch import Reading, cards_in_use, watching
 from torch_bisect.symptoms.cuda import read_shortage
-from torch_bisect.symptoms.symptom import Ending
+from torch_bisect.symptoms.symptom import Ending, Symptom
 
 
 class HostFaultError(Exception):
@@ -67,8 +67,10 @@ class Guard:
             ending = replace(ending, measures={**ending.measures, "device": peak})
         return Guarded(ending, checkup)
 
-    def crowding(self, message: str, checkup: Checkup | None, gpu: int | None) -> str | None:
-        """Why running out of memory was not the repro's doing. `gpu` is a trial's only card."""
+    def crowding(
+        self, symptom: Symptom, message: str, checkup: Checkup | None, gpu: int | None
+    ) -> str | None:
+        """Why a CUDA error was not the repro's doing. `gpu` is a trial's only card."""
         shortage = read_shortage(message)
         held, least, total = shortage.others, shortage.others, shortage.total
         cards = self.in_use if gpu is None else [gpu]
@@ -79,10 +81,13 @@ class Guard:
                 total = self.first.cards[index].total or total
         if not total or (shortage.wanted or 0) > total:
             return None
-        if not is_crowded(int(held), int(least), int(total)):
+        # On a full card, CUDA's libraries also fail in words that do not mention memory.
+        for_memory = symptom.family == "out_of_memory"
+        if not (is_crowded(held, least, total) if for_memory else is_full(held, total)):
             return None
         share = f"{show_size(int(held))} of the GPU's {show_size(int(total))}"
-        return f"out of memory while other processes held {share}"
+        what = "out of memory" if for_memory else "a CUDA error"
+        return f"{what} while other processes held {share}"
 
     def _check(self, reading: Reading, ending: Ending | None = None) -> Checkup:
         assert self._healthy is not None

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -18,12 +19,15 @@ from torch_bisect.runs.records import (
     Noted,
     Probed,
     Record,
+    Rejudged,
     Setup,
     Started,
     Trial,
 )
 from torch_bisect.search.evidence import Evidence, Outcome
 from torch_bisect.search.verdict import Verdict
+from torch_bisect.symptoms.compare import same_failure
+from torch_bisect.symptoms.symptom import Symptom
 
 FILE_NAME = "journal.jsonl"
 _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
@@ -132,16 +136,22 @@ class Journal:
             case Trial():
                 if self._outdates_verdict(record):
                     self.finished = None
-                self.every_trial.append(record)
-                if not record.void:
-                    numbered = self._numbered.setdefault(record.position, [])
-                    numbered.append((len(self.every_trial), record))
+                self._add(record)
+            case Rejudged():
+                trials, self.every_trial, self._numbered = self.every_trial, [], {}
+                for trial in trials:
+                    self._add(_rejudged(trial, record.sought))
             case Added():
                 self._positions[record.setup] = len(self.setups)
                 self.setups.append(record.setup)
             case Finished():
                 self.finished = record
                 self.faults += [record.fault] if record.fault else []
+
+    def _add(self, trial: Trial) -> None:
+        self.every_trial.append(trial)
+        if not trial.void:
+            self._numbered.setdefault(trial.position, []).append((len(self.every_trial), trial))
 
     def _outdates_verdict(self, trial: Trial) -> bool:
         """The search was resumed, or a cell that it took for sound has failed after all."""
@@ -150,6 +160,13 @@ class Journal:
         in_matrix = trial.position < len(self.started.cells)
         first = not self.trials_in(self.setups[trial.position], Outcome.FAIL)
         return in_matrix and first and trial.outcome is Outcome.FAIL
+
+
+def _rejudged(trial: Trial, sought: Symptom) -> Trial:
+    if trial.symptom is None or trial.outcome is Outcome.SKIP:
+        return trial
+    counts = same_failure(sought, trial.symptom)
+    return replace(trial, outcome=Outcome.FAIL if counts else Outcome.OTHER_FAILURE)
 
 
 def file_name(cell_id: str) -> str:

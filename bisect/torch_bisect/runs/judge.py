@@ -1,6 +1,7 @@
 """What a trial counts as. Whatever cannot be trusted is a skip."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.matrix.versions import parse_version
@@ -103,6 +104,17 @@ def gpu_trouble(facts: Facts) -> str:
 
 def sought_symptom(trials: Sequence[Trial]) -> Symptom | None:
     return next((trial.symptom for trial in trials if trial.outcome is Outcome.FAIL), None)
+
+
+def truer_symptom(journal: Journal) -> Symptom | None:
+    """What the bad end has shown twice, if the failure that was taken for its own came once."""
+    problem = journal.started.problem
+    failures = sum(trial.outcome is Outcome.FAIL for trial in journal.every_trial)
+    if problem.bad is None or not problem.needs_bad or failures != 1:
+        return None
+    others = journal.trials_in(journal.setups[problem.bad], Outcome.OTHER_FAILURE)
+    symptoms = [trial.symptom for trial in others if trial.symptom]
+    return next((a for a, b in combinations(symptoms, 2) if same_failure(a, b)), None)
 
 
 def _in_matrix(

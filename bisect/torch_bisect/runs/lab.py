@@ -20,13 +20,13 @@ from torch_bisect.runs.bench import Bench, existing_target
 from torch_bisect.runs.budget import Budget, OutOfBudgetError
 from torch_bisect.runs.guard import Guard, HostFaultError
 from torch_bisect.runs.journal import Journal, file_name
-from torch_bisect.runs.judge import judge, skipped, why_unfit
+from torch_bisect.runs.judge import judge, skipped, sought_symptom, truer_symptom, why_unfit
 from torch_bisect.runs.lines import Line
-from torch_bisect.runs.records import Added, Facts, Noted, Probed, Setup, Trial
+from torch_bisect.runs.records import Added, Facts, Noted, Probed, Rejudged, Setup, Trial
 from torch_bisect.runs.switches import SWITCHES
 from torch_bisect.search.steps import trials_left
 from torch_bisect.search.verdict import Verdict
-from torch_bisect.symptoms.cuda import snippet_in
+from torch_bisect.symptoms.cuda import is_about_cuda, snippet_in
 from torch_bisect.symptoms.symptom import Ending, Symptom, read_symptom
 
 _BUILD_SECONDS = 60.0  # Until one has been timed.
@@ -104,7 +104,11 @@ class Lab:
             self.guard.check()
             raise
         journal.append(trial)
-        return trial
+        if truer := truer_symptom(journal):
+            stray = sought_symptom(journal.trials)
+            self.note(f"The first failure ({stray}) did not come again. The one sought is: {truer}")
+            journal.append(Rejudged(sought=truer))
+        return journal.every_trial[-1]
 
     def _target(self, cell: Cell) -> Target:
         """Its environment stays open until another is needed."""
@@ -165,9 +169,9 @@ class Lab:
             self._note_once(warning)
         ending = guarded.ending
         trial = judge(journal, position, facts, ending, self.repro.locate, sought)
-        if trial.symptom and trial.symptom.family == "out_of_memory":
+        if (symptom := trial.symptom) and is_about_cuda(str(symptom), symptom.family):
             said = "\n".join(raised.message for raised in ending.raised) + ending.stderr[-5000:]
-            if crowded := self.guard.crowding(said, guarded.checkup, setup.gpu):
+            if crowded := self.guard.crowding(symptom, said, guarded.checkup, setup.gpu):
                 trial = self._wait_for_memory(self._void(position, ending, crowded))
         self._keep_snippet(ending)
         return self._logged(trial, ending)

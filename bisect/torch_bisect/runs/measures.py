@@ -61,7 +61,7 @@ def outputs_compared(journal: Journal, first: Setup, second: Setup) -> Compared:
 def _relate_outputs(journal: Journal, first: Setup, second: Setup) -> Relation:
     compared, problem = outputs_compared(journal, first, second), journal.started.problem
     if not compared.changed:
-        return Relation("same" if compared.steady_values else "unclear")
+        return Relation("same" if compared.is_telling else "unclear")
     repeats = min(len(journal.trials_in(setup, Outcome.PASS)) for setup in (first, second))
     if problem.deterministic:
         return Relation("different" if repeats > 1 else "open", 1.0)

@@ -103,6 +103,14 @@ class Trial:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Rejudged:
+    """The bad end's first failure was a stray. This is the one sought, in earlier trials too."""
+
+    record: Literal["rejudged"] = "rejudged"
+    sought: Symptom
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finished:
     record: Literal["finished"] = "finished"
     verdict: Verdict
@@ -111,4 +119,4 @@ class Finished:
     fault: Fault | None = None
 
 
-Record = Started | Added | Noted | Probed | Trial | Finished
+Record = Started | Added | Noted | Probed | Trial | Rejudged | Finished

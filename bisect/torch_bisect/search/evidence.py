@@ -85,12 +85,13 @@ class Evidence:
         """A further trial here is not worth having."""
         seen = self.outcomes.get(position, ())
         mute = not any(outcome in TELLING for outcome in seen[-_MUTE_TRIALS:])
-        return bool(seen) and (mute or len(seen) >= MOST_TRIALS or self.failed_once(position))
+        failures, passes = self.tally(position)
+        in_vain = failures == 1 and passes >= _WAIT_FOR_A_SECOND_FAILURE
+        return bool(seen) and (mute or in_vain or len(seen) >= MOST_TRIALS)
 
     def failed_once(self, position: int) -> bool:
-        """And not again in so many trials that it may have been an accident."""
-        failures, passes = self.tally(position)
-        return failures == 1 and passes >= _WAIT_FOR_A_SECOND_FAILURE
+        """And could not be made to again, so it may have been an accident."""
+        return self.count(position, Outcome.FAIL) == 1 and self.spent(position)
 
     def changes(self) -> list[tuple[int, int]]:
         """Each pair of a pass and a failure with no other pass or failure between them."""

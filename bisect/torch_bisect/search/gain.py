@@ -10,6 +10,8 @@ from torch_bisect.search.evidence import Evidence
 # A build pays off only over several trials, so a position is valued by its best plan of the
 # form "up to this many trials, until one fails".
 _PLANS = np.array([1, 2, 3, 5, 8, 13, 21, 34, 55])
+# Repeats can put a build off but seldom spare it, so only part of its cost is at stake.
+_BUILD_SHARE = 0.5
 # Untestable positions come in blocks: the chance that one between two of them can be tested.
 _INSIDE_A_BLOCK = 0.2
 
@@ -25,7 +27,8 @@ def best_position(front: Front, evidence: Evidence, build_costs: Sequence[float]
     noise = _from_each_row(reach * _entropy(failing / np.maximum(reach, 1e-300)))
     bits = _entropy(_from_each_row(failing)) - noise
     cost = _from_each_row(trials) + (1 - _from_each_row(reach)) * _PLANS
-    cost += np.array([[0 if p in evidence.outcomes else build_costs[p]] for p in positions])
+    builds = [[0 if p in evidence.outcomes else build_costs[p]] for p in positions]
+    cost += _BUILD_SHARE * np.array(builds)
     worth = (bits / cost).max(axis=1) * _testable(positions, evidence)
     if worth.max() < 1e-9:
         return None

@@ -6,7 +6,7 @@ from math import floor
 from typing import Literal
 
 from torch_bisect.search.belief import Belief, Front
-from torch_bisect.search.evidence import Evidence, Problem
+from torch_bisect.search.evidence import Evidence, Outcome, Problem
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,13 @@ def verdict_from(
         return Verdict("changed", tuple(sure), tuple(doubtful))
     # A boundary may hide behind an end that was untestable.
     tested = problem.ends and set(problem.ends) <= evidence.fails.keys()
+    failed = any(evidence.fails.values())
+    # A cell that passes and also fails in some other way does not always pass.
+    if not failed and any(evidence.count(p, Outcome.OTHER_FAILURE) for p in evidence.fails):
+        return Verdict("inconclusive", (), tuple(doubtful))
     if doubtful or cut_short or not tested or problem.good in problem.excluded:
         return Verdict("inconclusive", (), tuple(doubtful))
-    return Verdict("always_fails" if any(evidence.fails.values()) else "always_passes")
+    return Verdict("always_fails" if failed else "always_passes")
 
 
 def stated(chance: float) -> float:

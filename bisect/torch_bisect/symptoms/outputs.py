@@ -27,7 +27,14 @@ Line = tuple[str, ...]
 class Compared:
     changed: tuple[tuple[str, str], ...]  # Lines, as each cell prints them.
     varying: tuple[str, ...]  # Lines that are ignored, wholly or in part.
-    steady_values: int  # How much could be compared.
+    close: tuple[tuple[str, str], ...]  # Lines that are not equal, and count as the same.
+    numbers: int  # How many were compared.
+    words: int
+
+    @property
+    def is_telling(self) -> bool:
+        """Fixed words beside noise say nothing of the result, which may be that noise."""
+        return bool(self.numbers or (self.words and not self.varying))
 
 
 def kept_output(stdout: str, own_words: Iterable[str]) -> str:
@@ -42,25 +49,25 @@ def kept_output(stdout: str, own_words: Iterable[str]) -> str:
 @lru_cache(maxsize=256)
 def compare_outputs(first: tuple[str, ...], second: tuple[str, ...], tolerance: float) -> Compared:
     """Each side is the output of one cell's trials."""
-    changed, varying, steady = [], [], 0
+    changed, varying, close, numbers, words = [], [], [], 0, 0
     for texts in _rows([_lines(output) for output in (*first, *second)]):
         lines = [tuple(_TOKEN.findall(_INCIDENTAL.sub(" ", text))) for text in texts]
         differs = varies = False
-        values = 0
         for field in _fields(lines):
             a, b = field[: len(first)], field[len(first) :]
             if all(_equal(side[0], other, tolerance) for side in (a, b) for other in side):
                 differs |= not _equal(a[0], b[0], tolerance)
-                values += any(map(_is_number, a[0]))
+                numbers += any(map(_is_number, a[0]))
+                words += bool(a[0])
             else:
                 varies = True
                 # Noise does not turn every number of one side into NaN.
                 finite = [{_is_finite(value) for value in side} for side in (a, b)]
                 differs |= finite in ([{True}, {False}], [{False}, {True}])
-        steady += values or (not varies and bool(lines[0]))
+        close += [(texts[0], texts[-1])] * (texts[0] != texts[-1] and not (differs or varies))
         varying += [max(texts, key=len)] * varies
         changed += [(texts[0], texts[-1])] * differs
-    return Compared(tuple(changed), tuple(varying), steady)
+    return Compared(tuple(changed), tuple(varying), tuple(close), numbers, words)
 
 
 def _lines(output: str) -> list[str]:

@@ -51,6 +51,12 @@ def apply(torch: Any, switch: str) -> None:
     for name, value in SWITCHES[switch]:
         if hasattr(torch._C, name):
             hold(torch, name, value)
+    # From 2.9 there is a second way to ask for TF32.
+    if switch == "tf32-off" and hasattr(torch._C, "_set_fp32_precision_setter"):
+        setter = torch._C._set_fp32_precision_setter
+        torch._C._set_fp32_precision_setter = lambda *given, **named: setter(
+            *("ieee" if word == "tf32" else word for word in given), **named
+        )
 
 
 def after_importing_torch(switch: str) -> None:

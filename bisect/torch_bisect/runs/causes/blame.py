@@ -28,7 +28,7 @@ def find_cause(lab: Lab, boundary: Boundary, machine: Machine | None) -> Blame |
     if len(locks) < 2 or not both_locked(journal, *ends) or not changed:
         return None
     lab.progress.say(f"The outcome changes between {old} and {new}. Looking for the cause.")
-    swaps = Swaps(lab, old, new)
+    swaps = Swaps(lab, old, new, journal.setups[boundary.sides(journal.started.problem)[1]])
     blame = Blame(boundary.before, "among", tuple(changed))
     try:
         if any(lock.conda for lock in locks):
@@ -40,7 +40,7 @@ def find_cause(lab: Lab, boundary: Boundary, machine: Machine | None) -> Blame |
             mixer = Mixer(*(_side(lab, p, lock) for p, lock in zip(ends, locks, strict=True)))
             blame = _among_wheels(blame, swaps, mixer, machine)
     except NoSingleFlipError:
-        pass
+        blame = replace(blame, kind="also", suspects=()) if swaps.changed_twice else blame
     return replace(blame, confidence=swaps.confidence, swaps=swaps.tried)
 
 
@@ -60,8 +60,7 @@ def _among_wheels(blame: Blame, swaps: Swaps, mixer: Mixer, machine: Machine | N
         guilty, kind = guilty + partners, "together" if len(partners) == 1 else "among"
     # And is taking them back enough?
     rest = [step for step in mixer.steps if step not in (*guilty, *mixer.removed)]
-    taken_back = swaps.like(mixer.setup(rest))
-    if taken_back == swaps.new:
+    if swaps.like(mixer.setup(rest)) == swaps.new:
         kind = "also"
     build = [
         name
@@ -71,8 +70,6 @@ def _among_wheels(blame: Blame, swaps: Swaps, mixer: Mixer, machine: Machine | N
     if kind == "alone" and guilty == [BUILD]:
         return _in_the_build(blame, swaps, build, machine)
     names = [name for step in guilty for name in (build if step == BUILD else [_name(step)])]
-    if taken_back == swaps.old and guilty[0] not in mixer.removed:
-        context = rest  # Then the versions are tried under the newer torch, as a user would.
     narrowed = _narrow(swaps, mixer, context, guilty[0]) if kind == "alone" else None
     return replace(blame, kind=kind, suspects=tuple(names), narrowed=narrowed)
 
@@ -122,16 +119,21 @@ def _gpu_matters(lab: Lab) -> bool:
 
 
 def _narrow(swaps: Swaps, mixer: Mixer, context: list[str], step: str) -> Narrowed | None:
-    first, last = mixer.setup(context), mixer.setup([*context, step])
-    versions = mixer.versions(step, first.cell.python)
+    """In the bad cell itself if that takes both versions, as the answer is then a cure for it."""
+    versions = mixer.versions(step, mixer.setup(context).cell.python)
     if not versions:
         return None
+    rest = [other for other in mixer.steps if other not in (step, *mixer.removed)]
+    in_bad = rest if swaps.bad == swaps.new else mixer.added
+    good_end = mixer.setup(in_bad if swaps.bad == swaps.new else [*in_bad, step])
+    cures = swaps.like(good_end) not in (None, swaps.bad)
+    context = in_bad if cures else context
     between = [mixer.setup(context, (step, version)) for version in versions[1:-1]]
     try:
-        before, after = swaps.flip([first, *between, last])
+        before, after = swaps.flip([mixer.setup(context), *between, mixer.setup([*context, step])])
     except NoSingleFlipError:
         return None
-    return Narrowed(versions[before], versions[after], tuple(versions[before + 1 : after]))
+    return Narrowed(versions[before], versions[after], tuple(versions[before + 1 : after]), cures)
 
 
 def _name(step: str) -> str:

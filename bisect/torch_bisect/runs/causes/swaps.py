@@ -12,9 +12,11 @@ class NoSingleFlipError(Exception):
 
 
 class Swaps:
-    def __init__(self, lab: Lab, old: Setup, new: Setup) -> None:
-        self.lab, self.old, self.new = lab, old, new
+    def __init__(self, lab: Lab, old: Setup, new: Setup, bad: Setup) -> None:
+        """`bad` is one of the two sides."""
+        self.lab, self.old, self.new, self.bad = lab, old, new, bad
         self.confidence = 1.0
+        self.changed_twice = False  # A swap behaved like neither side.
         self._tried: dict[int, None] = {}
 
     @property
@@ -28,6 +30,7 @@ class Swaps:
         for position in map(journal.position, setups):
             if position is not None and position >= len(journal.started.cells):
                 self._tried[position] = None
+        self.changed_twice |= len(verdict.boundaries) > 1
         if len(verdict.boundaries) != 1 or verdict.doubtful:
             raise NoSingleFlipError
         [boundary] = verdict.boundaries

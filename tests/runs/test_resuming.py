@@ -98,6 +98,18 @@ def test_a_journal_of_format_1_opens_whole(sample):
     assert "python3.10 -m pip install torch==1.12.1 numpy==1.23.1" in text
 
 
+def test_a_journal_of_format_2_opens_whole():
+    journal = ROOT / "tests/samples/journal-2.jsonl"
+    report = json.loads(cli("report", journal, "--format", "json").stdout)
+    [boundary] = report["boundaries"]
+    assert edges(report, "torch") == [("breaks", "1.8.1", "1.9.0")]
+    assert (boundary["cause"], boundary["blame"]["versions"]["after"]) == ("numpy", "1.20.2")
+    assert (len(report["trials"]), len(boundary["blame"]["swaps"])) == (13, 4)
+    assert [trial["outcome"] for trial in report["trials"]][:4:3] == ["other_failure", "skip"]
+    assert [one["switch"] for one in report["workarounds"]] == ["CUDA_LAUNCH_BLOCKING=1"]
+    assert "interrupted by a fault of the GPU" in cli("report", journal).stdout
+
+
 def test_a_journal_of_format_1_keeps_what_was_ruled_out():
     journal = ROOT / "tests/samples/journal-1-ruled-out.jsonl"
     report = json.loads(cli("report", journal, "--format", "json").stdout)

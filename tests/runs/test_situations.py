@@ -112,7 +112,8 @@ if chance.random() < 0.3: raise RuntimeError(chance.choice(messages))
     ).stdout
     assert latest()["verdict"] == "always_fails"
     for words in (
-        "Not a version problem: the repro fails alike",
+        "The repro fails alike in",
+        "versions are not the cause: this is not a version problem",
         "The failure is flaky",
         "Its 3 messages count as one symptom",
         "It is not the card: it fails on GPU 0 (GeForce GTX 1070 Ti)",

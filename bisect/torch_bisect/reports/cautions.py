@@ -123,6 +123,9 @@ def _advice(journal: Journal) -> Iterator[str]:
                 f"The bad end ran as {bad.id}. If yours is another variant, name it as "
                 f"torch.__version__ does, with its CUDA: --bad {bad.torch}+cuXYZ"
             )
+    both_ends = None not in (started.problem.good, started.problem.bad)
+    if verdict.kind == "always_fails" and both_ends and not started.problem.sweep:
+        yield "The change may lie outside this range. Leave out --good to search beyond it."
     sought = sought_symptom(journal.trials)
     if sought and (missing := re.match(r"No module named '(?!torch\b)(\w+)", sought.message)):
         yield f"If '{missing[1]}' is a package, add it with --with, or use -r requirements.txt."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from torch_bisect.host.health import Fault
-from torch_bisect.reports.facts import findings_of, tally
+from torch_bisect.reports.facts import findings_of
 from torch_bisect.reports.names import listed, names, short
 from torch_bisect.reports.rates import fails_alike
 from torch_bisect.runs.journal import Journal
@@ -65,7 +65,7 @@ def _about_fault(journal: Journal, fault: Fault) -> Iterator[str]:
     yield from (f"  {line}" for line in fault.evidence)
     last = journal.every_trial[-1] if journal.every_trial else None
     if last and last.void:
-        ended = f"failed with {short(str(last.symptom), 200)}" if last.symptom else "passed"
+        ended = f"failed with {short(str(last.symptom), 200)}" if last.symptom else "passed."
         yield (
             f"  It was last healthy before trial {len(journal.every_trial)}, in "
             f"{journal.setups[last.position]}, which is void. That trial {ended}"
@@ -84,7 +84,7 @@ def _about_fault(journal: Journal, fault: Fault) -> Iterator[str]:
 def _about_cards(journal: Journal) -> Iterator[str]:
     def those(*effects: str) -> str:
         cards = [card.position for card in findings_of(journal).cards if card.effect in effects]
-        return listed([f"{journal.setups[p]} ({tally(journal, p)})" for p in cards])
+        return listed([str(journal.setups[position]) for position in cards])
 
     failing, working = those("remains"), those("hides")
     unknown = those("other_failure", "unavailable", "unclear")

@@ -51,14 +51,11 @@ def _answer(journal: Journal) -> str:
         )
     if not fails_alike(journal):
         return f"No working cell was found: the repro fails in {decided}."
-    if journal.evidence.untried(-1, len(started.cells)):
-        return (
-            f"Probably not a version problem: the repro fails alike in {decided}, so versions are "
-            "not the cause unless a cell that was not tried works."
-        )
+    # Another build may work, so the sentence claims no more than was tried.
+    untried = journal.evidence.untried(-1, len(started.cells))
     return (
-        f"Not a version problem: the repro fails alike in {decided}, so these versions are not "
-        "the cause."
+        f"The repro fails alike in {decided}. Among {'those tried' if untried else 'these'}, "
+        "versions are not the cause: this is not a version problem, unless another build works."
     )
 
 

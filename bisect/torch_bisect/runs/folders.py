@@ -65,6 +65,13 @@ def open_run(key: str, started: Started, progress: Progress) -> Iterator[Journal
         yield journal
 
 
+def write_whole(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
 def _new_folder(key: str, started: Started) -> Path:
     stamp = started.time.astimezone().strftime("%Y%m%d-%H%M%S")
     for number in count():

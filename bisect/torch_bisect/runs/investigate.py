@@ -93,7 +93,7 @@ def investigate(
             for line in ruled_out_lines(journal.started):
                 progress.say(line)
             try:
-                with closing(lab):
+                with closing(lab.targets):
                     finish(lab, options, host.machine)
             finally:
                 if any(cell.is_build for cell in cells):

@@ -1,29 +1,27 @@
-"""environment -> backend -> symptom -> journal: trials in any setup, within the budget."""
+"""backend -> symptom -> journal: trials in any setup, within the budget."""
 
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from statistics import median
 
 from torch_bisect.backends.request import StartError, Target
 from torch_bisect.environments.install import Installer
-from torch_bisect.environments.locks import Lock
 from torch_bisect.environments.uv import InstallError
 from torch_bisect.errors import BadInputError, MachineError
 from torch_bisect.host.gpus import only_gpu
-from torch_bisect.matrix.cells import Cell
 from torch_bisect.progress import Progress
-from torch_bisect.runs.bench import Bench, existing_target
+from torch_bisect.runs.bench import Bench
 from torch_bisect.runs.budget import Budget, OutOfBudgetError
+from torch_bisect.runs.folders import write_whole
 from torch_bisect.runs.guard import Guard, HostFaultError
 from torch_bisect.runs.journal import Journal, file_name
 from torch_bisect.runs.judge import judge, skipped, sought_symptom, truer_symptom, why_unfit
 from torch_bisect.runs.lines import Line
-from torch_bisect.runs.records import Added, Facts, Noted, Probed, Rejudged, Setup, Trial
+from torch_bisect.runs.records import Added, Noted, Rejudged, Setup, Trial
 from torch_bisect.runs.switches import SWITCHES
+from torch_bisect.runs.targets import Targets
 from torch_bisect.search.steps import trials_left
 from torch_bisect.search.verdict import Verdict
 from torch_bisect.symptoms.cuda import is_about_cuda, snippet_in
@@ -46,19 +44,12 @@ class Lab:
         digest: str,
     ) -> None:
         self.journal, self.guard, self.progress, self.repro = journal, guard, progress, bench.repro
-        self._bench, self._installer, self._digest = bench, installer, digest
+        self.targets = Targets(journal, bench, installer, progress, self.note)
+        self._bench, self._digest = bench, digest
         self._last_trial = len(journal.every_trial) + budget.trials
         self._deadline = time.monotonic() + budget.seconds
-        self._facts: dict[Cell, Facts] = {}  # Not the journal's: a resumed run probes again.
-        self._build_seconds: list[float] = []
-        self._open: tuple[Cell, Target] | None = None
-        self._lease = ExitStack()
         for scratch in journal.folder.glob("scratch-*"):
             shutil.rmtree(scratch, ignore_errors=True)  # From when this run was killed.
-
-    def close(self) -> None:
-        self._open = None
-        self._lease.close()
 
     def note(self, text: str) -> None:
         self.progress.say(text)
@@ -74,15 +65,10 @@ class Lab:
         """One trial, with its time measured."""
         self._say(self._trial(setup, sought, metered=True), None)
 
-    def lock(self, cell: Cell) -> Lock | None:
-        position = self.journal.position(Setup(cell))
-        path = None if position is None else self.journal.lock_path(position)
-        return Lock(path.read_text(encoding="utf-8")) if path and path.exists() else None
-
     def _build_costs(self, line: Line) -> list[float]:
         """In trials. An existing cell costs its probe."""
         seconds = median([t.seconds for t in self.journal.every_trial if t.seconds] or [1.0])
-        build = median(self._build_seconds or [_BUILD_SECONDS]) / seconds
+        build = median(self.targets.build_seconds or [_BUILD_SECONDS]) / seconds
         return [min(build, _DEAREST_BUILD) if setup.cell.is_build else 1 for setup in line.setups]
 
     def _trial(self, setup: Setup, sought: Symptom | None, metered: bool) -> Trial:
@@ -93,7 +79,7 @@ class Lab:
             position = len(journal.setups)
             journal.append(Added(setup=setup))
         try:
-            target = self._target(setup.cell)
+            target = self.targets.open(setup.cell)
             trial = self._try(position, target, sought, metered)
         except InstallError as error:
             trial = skipped(position, f"install failed: {error}")
@@ -110,41 +96,9 @@ class Lab:
             journal.append(Rejudged(sought=truer))
         return journal.every_trial[-1]
 
-    def _target(self, cell: Cell) -> Target:
-        """Its environment stays open until another is needed."""
-        if self._open and self._open[0] == cell:
-            return self._open[1]
-        self.close()
-        position, began = self.journal.position(Setup(cell)), time.monotonic()
-        assert position is not None
-        target, packages = existing_target(cell), {}
-        if cell.is_build:
-            # Once a cell has a lock it keeps it, even if its environment is evicted.
-            kept = self.lock(cell)
-            made = self._lease.enter_context(self._installer.environment(cell, kept))
-            if made.note:
-                self.note(made.note)
-            if kept is None:
-                _write(self.journal.lock_path(position), made.lock.text)
-            target, packages = Target(made.python, made.folders), made.lock.versions
-        if cell not in self._facts:
-            self._probe(position, target, packages)
-            self._build_seconds += [time.monotonic() - began] * cell.is_build
-        self._open = cell, target
-        return target
-
-    def _probe(self, position: int, target: Target, packages: dict[str, str]) -> None:
-        setup = self.journal.setups[position]
-        self.progress.doing(f"Probing {setup}")
-        facts = self._facts[setup.cell] = self._bench.probe(setup.cell, target, self.journal.folder)
-        self.journal.append(Probed(position=position, facts=facts, packages=packages))
-        for library in facts.libraries if setup.cell.is_build else ():
-            if not any(Path(library).is_relative_to(own) for own in target.folders):
-                self.note(f"{setup} loads {library}, which is not its own.")
-
     def _try(self, position: int, target: Target, sought: Symptom | None, metered: bool) -> Trial:
         journal, setup = self.journal, self.journal.setups[position]
-        facts = self._facts[setup.cell]
+        facts = self.targets.facts[setup.cell]
         if reason := why_unfit(setup.cell, facts):
             return skipped(position, reason)
         variables = {**self._bench.variables, **SWITCHES.get(setup.switch or "", {})}
@@ -192,7 +146,7 @@ class Lab:
     def _keep_snippet(self, ending: Ending) -> None:
         path = self.journal.folder / "cudnn_snippet.py"
         if not path.exists() and (snippet := snippet_in(f"{ending.stderr}\n{ending.stdout}")):
-            _write(path, snippet)
+            write_whole(path, snippet)
             self.note(f"cuDNN printed a smaller repro. To bisect that: torch-bisect run {path}")
 
     def _note_once(self, text: str) -> None:
@@ -203,7 +157,7 @@ class Lab:
         name = file_name(self.journal.setups[trial.position].cell.id)
         log = f"logs/{len(self.journal.every_trial) + 1}-{name}.log"
         text = f"--- stdout\n{ending.stdout}\n--- stderr\n{ending.stderr}"
-        _write(self.journal.folder / log, text)
+        write_whole(self.journal.folder / log, text)
         return replace(trial, seconds=ending.seconds, log=log)
 
     def _say(self, trial: Trial, line: Line | None) -> None:
@@ -216,10 +170,3 @@ class Lab:
             f"{f' ({detail})' if detail else ''}"
             f" in {trial.seconds:.1f} s{f', about {left} to go' if left else ''}"
         )
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)

@@ -23,7 +23,7 @@ def find_cause(lab: Lab, boundary: Boundary, machine: Machine | None) -> Blame |
     """None if a side is an existing interpreter or image, whose contents cannot be swapped."""
     journal, ends = lab.journal, (boundary.before, boundary.after)
     old, new = (journal.setups[position] for position in ends)
-    locks = [lock for setup in (old, new) if (lock := lab.lock(setup.cell))]
+    locks = [lock for setup in (old, new) if (lock := lab.targets.lock(setup.cell))]
     changed = list(differences(journal, *ends))
     if len(locks) < 2 or not both_locked(journal, *ends) or not changed:
         return None

@@ -46,7 +46,7 @@ def _own_store(dead_address):
     with pytest.MonkeyPatch.context() as patch:
         folder = os.environ.get("TORCH_BISECT_TEST_STORE", ROOT / ".tox" / "store")
         patch.setenv("TORCH_BISECT_CACHE", str(folder))
-        patch.setenv("TORCH_BISECT_CACHE_LIMIT", "16GB")
+        patch.setenv("TORCH_BISECT_CACHE_LIMIT", "22GB")
         # So that a cell has the same source whether or not download.pytorch.org is in reach.
         patch.setenv("TORCH_BISECT_TORCH_INDEX", f"http://{dead_address}/whl")
         patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
@@ -64,7 +64,9 @@ def _every_installed_build_is_as_the_catalog_says(_own_store, _held_to_the_catal
     for stored in _own_store.contents():
         if stored.path not in _held_to_the_catalog:
             _held_to_the_catalog.add(stored.path)
-            assert not disagreements(stored.path, stored.label), stored.label
+            with _own_store.lease(stored.path.name):  # The other worker may be evicting.
+                found = stored.path.exists() and disagreements(stored.path, stored.label)
+            assert not found, stored.label
 
 
 @pytest.fixture(autouse=True)

@@ -31,7 +31,7 @@ def test_what_was_let_pass_as_the_same_is_said(planted):
 
 
 def test_a_change_too_small_to_measure_is_not_denied(planted):
-    repro = planted("block = b'x' * 12_000_000 * n", 2)
+    repro = planted("block = b'x' * (12_000_000 * n)", 2)
     said = cli("run", *repro, "--compare", "memory", "--deterministic").stdout
     assert "to within 20% plus 27 MB" in said
     assert "Too little to tell from noise" in said

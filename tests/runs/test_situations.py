@@ -131,7 +131,7 @@ if chance.random() < 0.3: raise RuntimeError(chance.choice(messages))
 def test_a_flaky_failure_in_cudnn_whose_first_run_is_lucky(stand_in):
     body = f"""
     affected = hasattr(torch.nn, "Mish") and torch.backends.cudnn.enabled
-    if affected and trial > 1 and chance.random() < 0.6: {FAILED}
+    if affected and trial > 1 and chance.random() < 0.8: {FAILED}
     if trial == 1:
         import matplotlib.pyplot as plt
         assert plt.get_backend().lower() == "agg"

@@ -65,6 +65,8 @@ def bisect_arguments(given: "dict[str, str]") -> "list[str]":
         extra = ["--gpu=none"]  # It needs none, and these releases predate many cards.
     flags = [f"--{name.lower()}={given[name]}" for name in ("GOOD", "BAD", "MATRIX") if given[name]]
     repro = f"./{given['REPRO']}" if given["REPRO"].startswith("-") else given["REPRO"]
+    if repro.startswith("./-m "):
+        repro = f"python {given['REPRO']}"
     return ["run", repro, *flags, *extra]
 
 

@@ -2,6 +2,7 @@ import functools
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 from hypothesis import settings
 
 from support.catalog import disagreements
-from support.tools import PLANTING, ROOT, WITH_KERNELS, Quiet, missing
+from support.tools import KEEPING, PLANTING, ROOT, WITH_KERNELS, Quiet, missing
 from torch_bisect.environments.install import Installer
 from torch_bisect.environments.offers import list_builds
 from torch_bisect.environments.store import Store
@@ -27,6 +28,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=400
 )
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
@@ -120,7 +123,7 @@ def backend_name(request):
 def planted(real_torch):
     """A repro whose behaviour depends on `n`, its cell's number, and a matrix of cells c0, c1..."""
 
-    def plant(body, cells=8, gpu=False):
+    def plant(body, cells=8, gpu=False, keeping=True):
         head = f"{PLANTING}; n = int(os.environ['TORCH_BISECT_CELL'][1:])\n"
         Path("repro.py").write_text(head + textwrap.dedent(body))
         listed = [{"id": f"c{n}", "interpreter": str(real_torch.python)} for n in range(cells)]
@@ -129,10 +132,26 @@ def planted(real_torch):
             "repro.py",
             "--matrix",
             "matrix.yaml",
+            *(KEEPING if keeping else ()),
             *(WITH_KERNELS if gpu else ("--gpu", "none")),
         )
 
     return plant
+
+
+@pytest.fixture
+def two_cells(real_torch):
+    """Flags for a quick run in the cells c0 and c1, which have one and the same torch."""
+    listed = [{"id": f"c{n}", "interpreter": str(real_torch.python)} for n in range(2)]
+    Path("matrix.yaml").write_text(json.dumps({"cells": listed}))
+    return ("--matrix", Path("matrix.yaml").absolute(), "--gpu", "none", "--deterministic")
+
+
+@pytest.fixture
+def one_build(real_torch):
+    """Flags for a quick run in the environment of `real_torch`, as a build."""
+    Path("one.yaml").write_text("torch: 1.9.0\npython: 3.7")
+    return ("--matrix", Path("one.yaml").absolute(), "--gpu", "none", "--deterministic")
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Every error that ends a command, with its exit status."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 EXIT_NO_ANSWER = 1
 EXIT_INTERRUPTED = 130
@@ -37,3 +37,8 @@ def nearest(wrong: str, valid: Iterable[str]) -> str:
     values = list(by_lower.values())
     more = ", ..." if len(values) > 8 else "."
     return f"Choose from: {', '.join(values[:8])}{more}" if values else ""
+
+
+def check_choice(what: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise BadInputError(f"There is no {what} '{value}'. {nearest(value, choices)}")

@@ -5,6 +5,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parent
 
 INCELL = _PACKAGE / "incell"
+TEMPLATES = _PACKAGE / "reports" / "templates"
 LAUNCHER = INCELL / "launch.py"
 
 

@@ -59,8 +59,8 @@ time.sleep({600 if hangs else 1})
 
 
 def test_the_repro_runs_as_the_caller_in_their_folder(execute, folder):
-    assert execute("import getpass; open('made', 'w').write(getpass.getuser())").status == 0
-    assert (folder / "made").stat().st_uid == os.getuid()
+    source = "import getpass, os; getpass.getuser(); print(os.getuid(), os.getcwd())"
+    assert execute(source).stdout == f"{os.getuid()} {folder}\n"
 
 
 def test_a_dataloader_has_shared_memory_for_large_batches(execute):
@@ -86,7 +86,7 @@ def test_the_callers_paths_do_not_shadow_the_cell(execute, folder, monkeypatch):
 
 
 def test_input_does_not_wait_and_endless_output_is_cut(execute):
-    ending = execute("print('first'); print('x' * 30_000_000); input()")
+    ending = execute("print('first'); print('x' * 30_000_000)\nwhile not input(): pass")
     assert ending.stdout.startswith("first")
     assert len(ending.stdout) < 3_000_000
     assert "EOFError" in ending.stderr

@@ -11,7 +11,18 @@ from pathlib import Path
 import docker
 import pytest
 
-from support.tools import COMMAND, ROOT, Quiet, cli, cli_json, edges, missing, outcomes, wait_for
+from support.tools import (
+    COMMAND,
+    KEEPING,
+    ROOT,
+    Quiet,
+    cli,
+    cli_json,
+    edges,
+    missing,
+    outcomes,
+    wait_for,
+)
 from torch_bisect.backends import docker as docker_backend
 from torch_bisect.backends.docker import LABEL, DockerBackend
 from torch_bisect.backends.gpu_routes import routes
@@ -21,12 +32,7 @@ from torch_bisect.errors import MachineError
 from torch_bisect.host.driver import Driver
 from torch_bisect.host.gpus import Host, find_host
 
-BUILD = ("--matrix", "one.yaml", "--gpu", "none", "--backend", "docker")
-
-
-@pytest.fixture
-def one_build(real_torch):
-    Path("one.yaml").write_text("torch: 1.9.0\npython: 3.7")
+BUILD = ("--matrix", "one.yaml", "--gpu", "none", "--backend", "docker", *KEEPING)
 
 
 @pytest.fixture
@@ -43,28 +49,27 @@ def inside(backend, source, tmp_path):
 
 
 def ours(engine):
-    return engine.api.containers(all=True, filters={"label": LABEL})
+    """The containers that work in this test's folder."""
+    found = engine.api.containers(all=True, filters={"label": LABEL})
+    return [c["Id"] for c in found if any(m["Destination"] == os.getcwd() for m in c["Mounts"])]
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_container_outlives_a_run_however_it_is_stopped(engine, one_build, how):
     Path("r.py").write_text("import time; open('running', 'w'); time.sleep(600)")
-    before = {container["Id"] for container in ours(engine)}
     with subprocess.Popen([*COMMAND, "run", "r.py", *BUILD], stderr=subprocess.DEVNULL) as process:
         wait_for(Path("running").exists)
-        mine = {c["Id"] for c in ours(engine) if str(Path.cwd()) in c["Command"]} - before
-        assert len(mine) == 1
+        assert len(ours(engine)) == 1
         process.send_signal(how)
     assert process.returncode == (-9 if how == signal.SIGKILL else 130)
-    wait_for(lambda: not mine & {container["Id"] for container in ours(engine)})
+    wait_for(lambda: not ours(engine))
 
 
 def test_a_container_killed_from_outside_is_no_evidence(engine, one_build):
     Path("r.py").write_text("import time; open('running', 'w'); time.sleep(600)")
     with subprocess.Popen([*COMMAND, "run", "r.py", *BUILD], stderr=subprocess.DEVNULL) as process:
         wait_for(Path("running").exists)
-        [mine] = [c for c in ours(engine) if str(Path.cwd()) in c["Command"]]
-        engine.api.kill(mine["Id"])
+        engine.api.kill(*ours(engine))
     assert process.returncode == 3
     assert json.loads(cli("report", "--format", "json").stdout)["trials"] == []
 
@@ -74,16 +79,17 @@ def test_a_container_that_never_ends_is_given_up_on(engine, tmp_path, monkeypatc
 
     def freeze():
         wait_for(Path("running").exists)
-        engine.api.pause(next(c["Id"] for c in ours(engine) if str(tmp_path) in c["Command"]))
+        engine.api.pause(*ours(engine))
 
     source = "import time; open('running', 'w'); time.sleep(600)"
-    request = Request(("-c", source), 10, Path.cwd(), Path(tempfile.mkdtemp(dir=tmp_path)))
+    scratch = Path(tempfile.mkdtemp(dir=tmp_path))
+    request = Request(("-c", source), 10, Path.cwd(), scratch, writable=(Path.cwd(),))
     with closing(DockerBackend(Host(), Quiet())) as backend, ThreadPoolExecutor() as pool:
         frozen = pool.submit(freeze)
         with pytest.raises(MachineError, match="cut short"):
             backend.execute(Target(), request)
     frozen.result()
-    assert not [c for c in ours(engine) if str(tmp_path) in c["Command"]]
+    assert not ours(engine)
 
 
 def test_the_environment_is_read_only_and_named_files_are_there(engine, one_build, tmp_path):

@@ -17,7 +17,7 @@ def _files():
     ("command", "said"),
     [
         ("run repo.py", "repo.py does not exist. Did you mean 'repro.py'?"),
-        ("run wrong.yaml", "must be a Python script"),
+        ("run wrong.yaml", "must be a script, a notebook or a log"),
         ("run repro.py 1.8.0 1.9.0", "Unexpected argument '1.8.0'"),
         ("run .", "is a folder"),
         ("run repro.py --good 1.13.2 --bad 2.0.1", "Nearest: 1.13.1 and 2.0.0."),

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from torch_bisect.environments.requirements import read_requirement, read_requirements_file
+from torch_bisect.environments.declared import read_declared
+from torch_bisect.environments.requirements import read_requirement
 from torch_bisect.errors import BadInputError
 
 
@@ -20,7 +21,8 @@ def test_a_frozen_file_keeps_its_pins_but_not_those_that_fix_torch(encoding):
         "-r more.txt",
     ]
     Path("r.txt").write_bytes("\r\n".join(lines).encode(encoding))
-    kept, [note] = read_requirements_file(Path("r.txt"))
+    needs = read_declared(Path("r.txt"))
+    kept, [note] = list(needs.packages), needs.notes
     assert kept == ["torchvision", "nvidia-ml-py==12.535.133", "scipy==1.11.0", "einops"]
     assert "torch==2.1.0+cu118" in note
     assert "secret" not in note
@@ -29,7 +31,7 @@ def test_a_frozen_file_keeps_its_pins_but_not_those_that_fix_torch(encoding):
 def test_a_file_that_includes_itself_is_refused():
     Path("r.txt").write_text("-r r.txt")
     with pytest.raises(BadInputError, match="includes itself"):
-        read_requirements_file(Path("r.txt"))
+        read_declared(Path("r.txt"))
 
 
 @pytest.mark.parametrize("text", ["--index-url=x", "six\n-e .", "a b", "Torch==2.0", "gone.whl"])

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from support.tools import ROOT, x86_64_only
@@ -8,6 +10,7 @@ from torch_bisect.matrix.ends import find_end
 from torch_bisect.matrix.expand import expand, releases_entry
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import parse_matrix
+from torch_bisect.runs.matrix_files import read_matrix
 
 pytestmark = x86_64_only
 
@@ -127,3 +130,31 @@ def test_a_matrix_of_format_1_keeps_its_meaning(builds):
         ("prod", None, (), "/opt/app/venv/bin/python"),
         ("app:1", None, (), "app:1"),
     ]
+
+
+def test_a_matrix_reads_the_same_however_it_was_saved_or_typed():
+    Path("plain.yaml").write_text("torch: [2.1]\ncuda: [11.8]\nwith: six")
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252"):
+        Path("m.yaml").write_bytes(
+            "# é\r\nTorch: [2.1]\r\nCUDA: CU118\r\nWith: six".encode(encoding)
+        )
+        assert read_matrix("m.yaml") == read_matrix("plain.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            "a0: &a0 [x]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30)),
+            "too large",
+        ),
+        ("torch: " + "[" * 500_000, "nested too deeply"),
+        ("#" * 1_000_001, "1 MB at most"),
+    ],
+    ids=["aliases", "nesting", "size"],
+)
+def test_a_matrix_past_a_limit_is_refused(text, said):
+    Path("m.yaml").write_text(text)
+    with pytest.raises(BadInputError, match=said):
+        read_matrix("m.yaml")

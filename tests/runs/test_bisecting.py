@@ -133,9 +133,9 @@ def test_variables_that_are_withheld_are_announced_and_can_be_passed(planted):
     repro = (*planted("import helper", 1), "--deterministic")
     Path("lib").mkdir()
     Path("lib/helper.py").write_text("")
-    withheld = cli("run", *repro, PYTHONPATH="lib").stdout
+    withheld = cli("run", *repro, status=2, PYTHONPATH="lib").stderr
     assert "Cells do not get your PYTHONPATH" in withheld
-    assert "No module named 'helper'" in withheld
+    assert "The repro imports helper, which c0 does not have" in withheld
     passed = cli("run", *repro, "--env", "PYTHONPATH", PYTHONPATH="lib").stdout
     assert "may shadow" in passed
     assert "the repro passes" in passed

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from support.tools import COMMAND, ROOT, cli, cli_json, edges, processes_with, wait_for
+from torch_bisect.repros.kinds import read_repro
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.records import Noted
-from torch_bisect.runs.repro import Repro
 
 BODY = """
 import helper
@@ -48,7 +48,6 @@ def test_the_same_command_resumes_and_repeats_no_finished_trial(stopped, how):
     assert "unfinished" in cli("report").stdout
     assert edges(cli_json("run", *arguments)) == [("breaks", "c4", "c5")]
     assert tried() == ["7", "0", "3", "3", "5", "4"]
-    assert not list(Path().glob(".torch-bisect/*/scratch-*"))
 
 
 @pytest.mark.parametrize("edited", ["repro.py", "helper.py"])
@@ -64,11 +63,11 @@ def test_a_package_of_the_current_folder_is_part_of_a_repro_in_a_subfolder():
         Path(name).parent.mkdir()
         Path(name).write_text(text)
     Path("pkg/b.py").write_text("x = 1")
-    before = Repro(Path("tests/r.py")).digest()
+    before = read_repro(Path("tests/r.py")).digest()
     Path("pkg/unused.py").write_text("")
-    assert Repro(Path("tests/r.py")).digest() == before
+    assert read_repro(Path("tests/r.py")).digest() == before
     Path("pkg/b.py").write_text("x = 2")
-    assert Repro(Path("tests/r.py")).digest() != before
+    assert read_repro(Path("tests/r.py")).digest() != before
 
 
 def test_a_finished_run_is_not_passed_off_as_a_new_one(planted):

@@ -10,7 +10,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from support.tools import PLANTING, WITH_KERNELS, cli, cli_json, edges, x86_64_only
+from support.tools import KEEPING, PLANTING, WITH_KERNELS, cli, cli_json, edges, x86_64_only
 
 pytestmark = x86_64_only
 FAILED = "raise RuntimeError('cuDNN error: CUDNN_STATUS_EXECUTION_FAILED')"
@@ -139,6 +139,7 @@ def test_a_flaky_failure_in_cudnn_whose_first_run_is_lucky(stand_in):
     """
     Path("r.py").write_text(f"{PLANTING}\n{GRU}{textwrap.dedent(body)}")
     flags = ("--good", "1.8.1", "--bad", "1.9.0", "--python", "3.7", "--with", "matplotlib")
+    flags += KEEPING
     driver = stand_in(10020, "440.33", "GeForce RTX 2080 Ti")
     said = cli("run", "r.py", *flags, "--no-cause", *WITH_KERNELS, LD_LIBRARY_PATH=driver).stdout
     report = latest()

@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -15,7 +16,9 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "torch_bisect"]
 # With the stand-in driver, this makes a pass count.
 WITH_KERNELS = ("--env", f"PYTHONPATH={ROOT / 'tests' / 'stand_in' / 'kernels'}")
-# For the top of a repro: `trial` counts from 1, and seeds `chance`.
+# With this, a repro can leave signs for its test and for its later trials.
+KEEPING = ("--writable", ".")
+# For the top of a repro, with KEEPING: `trial` counts from 1, and seeds `chance`.
 PLANTING = """import os, random, sys, time
 with open('count', 'a') as file: file.write('x'); trial = file.tell()
 chance = random.Random(trial)"""
@@ -76,3 +79,24 @@ def wait_for(condition, seconds=90):
 def processes_with(word):
     found = psutil.process_iter(["cmdline"])
     return [process for process in found if word in " ".join(process.info["cmdline"] or ())]
+
+
+def write_files(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(textwrap.dedent(text))
+
+
+def notebook(*cells):
+    """Its JSON. The first cell is a heading, so the code starts in cell 2."""
+    code = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    listed = [{**code, "source": textwrap.dedent(one).splitlines(keepends=True)} for one in cells]
+    heading = {"cell_type": "markdown", "metadata": {}, "source": "# Training"}
+    content = {"cells": [heading, *listed], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    return json.dumps(content)
+
+
+def state_of(folder):
+    """Everything in it but the runs, with each file's time and size."""
+    paths = (path for path in Path(folder).rglob("*") if ".torch-bisect" not in path.parts)
+    return {p: p.is_file() and (p.stat().st_mtime_ns, p.stat().st_size) for p in paths}

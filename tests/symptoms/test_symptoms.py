@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from torch_bisect.repros.kinds import read_repro
 from torch_bisect.resources import LAUNCHER
 from torch_bisect.runs.bench import read_raised
-from torch_bisect.runs.repro import Repro
 from torch_bisect.symptoms.compare import looks_alike, same_failure
 from torch_bisect.symptoms.symptom import Ending, Symptom, matches, read_symptom
 from torch_bisect.symptoms.tracebacks import Raised, printed_tracebacks
@@ -16,7 +16,7 @@ from torch_bisect.symptoms.tracebacks import Raised, printed_tracebacks
 
 def failure(source, *arguments, python=sys.executable):
     Path("r.py").write_text(source)
-    repro, record = Repro(Path("r.py")), Path("raised")
+    repro, record = read_repro(Path("r.py")), Path("raised")
     record.unlink(missing_ok=True)
     command = [python, LAUNCHER, record, repro.path, *arguments]
     done = subprocess.run(command, capture_output=True, text=True)

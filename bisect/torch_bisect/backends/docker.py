@@ -2,11 +2,13 @@
 
 import getpass
 import os
+import re
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from select import select
 from typing import Any
@@ -14,13 +16,15 @@ from typing import Any
 import docker
 from docker.errors import APIError, DockerException
 from docker.models.images import Image
-from docker.types import Mount
 from docker.utils.socket import frames_iter
 
+from torch_bisect.backends.files import empty_home, overlays_wanted
 from torch_bisect.backends.gpu_routes import NO_GPU, Route, routes
 from torch_bisect.backends.images import base_image, named_image
+from torch_bisect.backends.mounts import View, copied, overlaid
 from torch_bisect.backends.request import Request, StartError, Target, read_ending, write_request
-from torch_bisect.backends.variables import isolation, proxies
+from torch_bisect.backends.terminal import connect_terminal
+from torch_bisect.backends.variables import for_downloads, isolation
 from torch_bisect.errors import MachineError, NoEngineError
 from torch_bisect.host.driver import Driver, parse_driver
 from torch_bisect.host.gpus import Host
@@ -32,9 +36,6 @@ LABEL = "torch-bisect"
 _GRACE_SECONDS = 60
 _NO_PYTHON = "no python or python3 on the image's PATH"
 _LAUNCH = f'p=$(command -v python || command -v python3) && exec "$p" "$@"; echo "{_NO_PYTHON}"'
-# Mounting one of these from the host would replace the image's own system.
-_SYSTEM = {"/", "/bin", "/etc", "/lib", "/lib64", "/opt", "/sbin", "/usr", "/usr/bin", "/usr/lib"}
-_KERNEL = ("/dev", "/proc", "/sys")
 
 
 class DockerBackend:
@@ -46,6 +47,7 @@ class DockerBackend:
         if sys.platform != "linux":
             raise NoEngineError("containers need a Linux host, such as WSL2")
         self._progress = progress
+        self._overlays = overlays_wanted()  # Until the engine refuses one.
         try:
             self._client = docker.from_env()
             self._info = self._client.info()
@@ -95,11 +97,25 @@ class DockerBackend:
     def _execute(self, target: Target, request: Request, route: Route) -> Ending:
         with _engine_faults():
             image = self._image(target)
-            write_request(target, request, _variables(image, target, request, route))
-            complaint = self._run_container(image, target, request, route)
+            if self._overlays and (view := overlaid(target, request, route)):
+                try:
+                    return self._in_view(view, image, target, request, route)
+                except APIError as error:
+                    if not re.search("mount|volume", str(error.explanation)):
+                        raise
+                    self._overlays = False
+        view = copied(target, request, route)
+        with _engine_faults():
+            return self._in_view(view, image, target, request, route)
+
+    def _in_view(
+        self, view: View, image: Image, target: Target, request: Request, route: Route
+    ) -> Ending:
+        write_request(target, request, _variables(image, target, request, route, view))
+        complaint = self._run_container(image, view, request, route)
         if _NO_PYTHON in complaint:
             raise StartError(_NO_PYTHON)
-        return read_ending(request.scratch, complaint)
+        return replace(read_ending(request.scratch, complaint), notes=view.notes)
 
     def _image(self, target: Target) -> Image:
         try:
@@ -111,11 +127,12 @@ class DockerBackend:
         except APIError as error:
             raise StartError(f"the image could not be pulled: {error.explanation}") from None
 
-    def _run_container(self, image: Image, target: Target, request: Request, route: Route) -> str:
+    def _run_container(self, image: Image, view: View, request: Request, route: Route) -> str:
         """Returns what the supervisor printed."""
         api = self._client.api
         # Under a rootless engine, the container's root is the calling user.
         rootless = any("rootless" in option for option in self._info.get("SecurityOptions") or ())
+        tty = request.timeout is None and os.isatty(0) and os.isatty(1)
         container = self._client.containers.create(
             image,
             entrypoint=["/bin/sh", "-c", _LAUNCH, "sh"],
@@ -124,7 +141,7 @@ class DockerBackend:
             group_add=[] if rootless else [str(group) for group in os.getgroups()],
             userns_mode="host",
             working_dir=str(request.folder),
-            mounts=_mounts(target, request, route),
+            mounts=view.mounts,
             devices=[f"{source}:{path}:rwm" for path, source in route.devices.items()],
             device_requests=list(route.requests),
             network_mode="host",
@@ -133,6 +150,7 @@ class DockerBackend:
             labels=[LABEL],
             # If this process is killed, the engine closes the input, and the supervisor exits.
             stdin_open=True,
+            tty=tty,
             auto_remove=True,
         )
         assert container.id
@@ -143,6 +161,9 @@ class DockerBackend:
             )
             stack.callback(stream._response.close)
             container.start()
+            if request.timeout is None:
+                connect_terminal(stream, container.resize if tty else None)
+                return ""
             frames = frames_iter(stream, tty=False)  # type: ignore[no-untyped-call]
             output = b""
             # A process stuck inside the driver cannot be killed, and its container never ends.
@@ -178,28 +199,13 @@ def _engine_faults() -> Iterator[None]:
         raise MachineError(f"the Docker engine failed: {error}") from None
 
 
-def _mounts(target: Target, request: Request, route: Route) -> list[Mount]:
-    """The user's files and the environment keep their host paths, so that logs name real files."""
-    shared = [
-        path
-        for path in (request.folder, *request.shared)
-        if str(path) not in _SYSTEM and not any(path.is_relative_to(top) for top in _KERNEL)
-    ]
-    writable = {str(path): path for path in (*shared, request.scratch)}
-    read_only = {str(path): path for path in (*target.folders, INCELL)} | route.mounts
-    return [
-        Mount(path, str(source), type="bind", read_only=path in read_only)
-        for path, source in (writable | read_only).items()
-    ]
-
-
 def _variables(
-    image: Image, target: Target, request: Request, route: Route
+    image: Image, target: Target, request: Request, route: Route, view: View
 ) -> dict[str, str | None]:
     own = dict(pair.partition("=")[::2] for pair in image.attrs["Config"].get("Env") or ())
-    home = request.scratch / "home"
-    home.mkdir()
-    variables = isolation(request.scratch) | proxies() | {"HOME": str(home), "LANG": "C.UTF-8"}
+    home = empty_home(request.scratch, {root: root for root in view.roots})
+    variables = isolation(request.scratch) | for_downloads(request.scratch)
+    variables |= {"HOME": str(home), "LANG": "C.UTF-8"}
     with suppress(KeyError, OSError):
         variables["USER"] = getpass.getuser()  # The image has no entry for the user's id.
     if target.python:

@@ -1,15 +1,22 @@
-"""The base image, and the images that a matrix names."""
+"""The base image, the images that a matrix names, and those that are exported."""
 
 import hashlib
+import os
+from collections import deque
+from contextlib import closing
+from pathlib import Path
 
+import docker
 from docker import DockerClient
-from docker.errors import APIError, BuildError, ImageNotFound
+from docker.errors import APIError, BuildError, DockerException, ImageNotFound
 from docker.models.images import Image
 
 from torch_bisect.backends.variables import proxies
 from torch_bisect.errors import MachineError
 from torch_bisect.progress import Progress
 from torch_bisect.resources import shipped
+
+_LONGEST_STEP = 3600
 
 
 def base_image(client: DockerClient, progress: Progress) -> Image:
@@ -40,3 +47,37 @@ def named_image(client: DockerClient, name: str, progress: Progress) -> Image:
     except ImageNotFound:
         progress.doing(f"Pulling {name}")
     return client.images.pull(name)
+
+
+def build_exported(folder: Path, tag: str, progress: Progress) -> None:
+    arguments = proxies() | {"PIP_INDEX_URL": index} if (index := _own_index()) else proxies()
+    try:
+        with closing(docker.from_env(timeout=_LONGEST_STEP)) as client:
+            steps = client.api.build(
+                str(folder),
+                tag,
+                network_mode="host",
+                buildargs=arguments,
+                forcerm=True,
+                decode=True,
+            )
+            said = deque[str](maxlen=5)
+            for step in steps:
+                if "error" in step:
+                    raise MachineError(
+                        f"The image did not build: {' '.join([*said, step['error']])}"
+                    )
+                if line := step.get("stream", "").strip():
+                    said.append(line[-300:])
+                    if line.startswith("Step "):
+                        progress.doing(f"Building {tag}: {line.partition(' : ')[0].lower()}")
+    except (DockerException, OSError) as error:
+        raise MachineError(
+            f"No Docker engine built the image ({error}). --format dockerfile needs none."
+        ) from None
+
+
+def _own_index() -> str | None:
+    """Not one with a password, which the image's history would keep."""
+    index = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("PIP_INDEX_URL")
+    return index if index and "@" not in index else None

@@ -23,11 +23,18 @@ class Target:
 @dataclass(frozen=True)
 class Request:
     arguments: tuple[str, ...]  # For Python.
-    timeout: float
+    timeout: float | None  # With none, it gets this process's input and output.
     folder: Path  # The working directory.
     scratch: Path  # Empty, and for this request alone.
-    shared: tuple[Path, ...] = ()  # The user's files that it must see.
+    # The user's files. It sees these and `folder`, and what it writes to them is thrown away.
+    shared: tuple[Path, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
+    writable: tuple[Path, ...] = ()  # What it writes to these is kept.
+    visible: tuple[Path, ...] = ()  # Shared with a container, and left alone on the host.
+
+    @property
+    def written(self) -> tuple[Path, ...]:
+        return (*self.writable, self.scratch)
 
 
 class Backend(Protocol):
@@ -59,8 +66,8 @@ def read_ending(scratch: Path, complaint: str) -> Ending:
         raise StartError(result["error"])
     status = result["status"]
     stdout, stderr = (
-        (scratch / name).read_text(encoding="utf-8", errors="replace")
-        for name in ("stdout", "stderr")
+        path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+        for path in (scratch / "stdout", scratch / "stderr")
     )
     killed = status is not None and status < 0
     return Ending(

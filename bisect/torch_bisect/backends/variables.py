@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Collection
 from pathlib import Path
 
@@ -9,6 +10,16 @@ from pathlib import Path
 SHADOWING = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LD_PRELOAD")
 # These would change what a failure looks like, or point at another environment.
 _ALSO_REMOVED = ("PYTHONINSPECT", "PYTHONSAFEPATH", "VIRTUAL_ENV", "CONDA_PREFIX")
+# These would send downloads past the cache that trials share.
+OTHER_WEIGHT_CACHES = (
+    "HF_HUB_CACHE",
+    "HUGGINGFACE_HUB_CACHE",
+    "TRANSFORMERS_CACHE",
+    "TORCH_MODEL_ZOO",
+)
+_SCREENS = ("DISPLAY", "WAYLAND_DISPLAY")
+_FOR_DOWNLOADS = re.compile(r"HF_(ENDPOINT|TOKEN$|HUB_(?!CACHE)|\w+_OFFLINE)|TRANSFORMERS_OFFLINE")
+_CERTIFICATES = ("CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")
 
 _STEERS_TORCH = re.compile(
     r"(CUBLAS|CUDA|CUDNN|MKL|NCCL|OMP|PYTORCH|TORCH|TORCHDYNAMO|TORCHINDUCTOR|TRITON)_"
@@ -30,20 +41,36 @@ def proxies() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
 
 
+def for_downloads(scratch: Path) -> dict[str, str]:
+    """What a container needs to reach the network as the host does."""
+    variables = proxies() | {k: v for k, v in os.environ.items() if _FOR_DOWNLOADS.match(k)}
+    for name in _CERTIFICATES:
+        if os.path.isfile(os.environ.get(name, "")):
+            variables[name] = str(shutil.copyfile(os.environ[name], scratch / f"{name}.pem"))
+    return variables
+
+
 def isolation(scratch: Path) -> dict[str, str | None]:
     """What every backend sets, or removes with None."""
     return {
-        **dict.fromkeys(_ALSO_REMOVED),
+        **dict.fromkeys((*_ALSO_REMOVED, *_SCREENS, *OTHER_WEIGHT_CACHES)),
         "PYTHONNOUSERSITE": "1",
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONFAULTHANDLER": "1",
         "PYTHONUNBUFFERED": "1",
         "MPLBACKEND": "Agg",  # plt.show() then returns, and waits for no one.
+        "PYTHONBREAKPOINT": "0",
         "PYTHONIOENCODING": "utf-8:backslashreplace",
         # Code that one build compiled must not be loaded by another.
         "TORCH_EXTENSIONS_DIR": str(scratch / "extensions"),
         "TORCHINDUCTOR_CACHE_DIR": str(scratch / "inductor"),
         "TRITON_CACHE_DIR": str(scratch / "triton"),
+        "CUDA_CACHE_PATH": str(scratch / "ptx"),
+        "CUPY_CACHE_DIR": str(scratch / "cupy"),
+        "NUMBA_CACHE_DIR": str(scratch / "numba"),
+        "PYTORCH_KERNEL_CACHE_PATH": None,  # It then follows the next.
+        "XDG_CACHE_HOME": str(scratch / "cache"),
+        "HF_DATASETS_CACHE": str(scratch / "datasets"),  # It holds what a map() computed.
     }
 
 

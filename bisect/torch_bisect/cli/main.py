@@ -12,13 +12,25 @@ from torch_bisect.errors import EXIT_INTERRUPTED, FatalError, MachineError
 from torch_bisect.reports.plain import printable
 
 # Each is the function of the same name in the module of the same name.
-_COMMANDS = ("run", "sweep", "recommend", "doctor", "driver-check", "report", "cache", "gpu-check")
+_COMMANDS = (
+    "run",
+    "sweep",
+    "recommend",
+    "doctor",
+    "driver-check",
+    "report",
+    "shell",
+    "export",
+    "snapshot",
+    "cache",
+    "gpu-check",
+)
 
 
 def _app(first_word: str) -> typer.Typer:
     """Only the command that is asked for is imported: all of them take most of a second."""
     app = typer.Typer(
-        add_completion=False,
+        add_completion=True,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

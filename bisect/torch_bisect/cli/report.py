@@ -1,28 +1,33 @@
 """torch-bisect report"""
 
-from enum import Enum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from torch_bisect.reports.as_json import as_json
-from torch_bisect.reports.as_text import as_text
+from torch_bisect.cli.completion import runs
+from torch_bisect.reports.formats import Format, render
 from torch_bisect.runs.folders import find_run
 
 
-class Format(str, Enum):
-    TEXT = "text"
-    JSON = "json"
-
-
 def report(
-    run: Annotated[str | None, Argument(help="A run's id or folder. Default: the latest.")] = None,
-    format: Annotated[Format, Option()] = Format.TEXT,
+    run: Annotated[
+        str | None, Argument(help="A run's id or folder. Default: the latest.", autocompletion=runs)
+    ] = None,
+    format: Annotated[
+        Format, Option(help="markdown is an issue to file, and html one page with every log.")
+    ] = "text",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")
+    ] = None,
 ) -> None:
     """Show a run again, finished or not.
 
-    Example: torch-bisect report --format json
+    Example: torch-bisect report --format html -o report.html
     """
-    journal = find_run(run)
-    typer.echo(as_json(journal) if format is Format.JSON else as_text(journal))
+    text = render(find_run(run), format)
+    if output is None:
+        typer.echo(text)
+    else:
+        output.expanduser().write_text(text + "\n", encoding="utf-8")

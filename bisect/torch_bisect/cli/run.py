@@ -1,5 +1,6 @@
 """torch-bisect run, and torch-bisect sweep, which takes the same options."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from torch_bisect.backends.choose import BackendName
+from torch_bisect.cli.completion import ends, matrices
 from torch_bisect.cli.options import Json
 from torch_bisect.cli.terminal import terminal_progress
 from torch_bisect.errors import EXIT_NO_ANSWER, BadInputError
@@ -21,7 +23,10 @@ from torch_bisect.search.evidence import DEFAULT_CONFIDENCE
 
 HELP = {
     "run": "Find the release where REPRO breaks, or is fixed.\n\n"
-    "Example: torch-bisect run repro.py --good 2.4.0 --bad 2.7.1",
+    "\b\nExample: torch-bisect run repro.py --good 2.4.0 --bad 2.7.1\n"
+    "         torch-bisect run train.ipynb --bad 2.6.0 --with matplotlib\n"
+    "         torch-bisect run tests/test_gru.py::test_backward --bad 2.6.0\n"
+    "         torch-bisect run --bad 2.6.0 -- torchrun --nproc-per-node 2 train.py",
     "sweep": "Run REPRO in every cell.\n\n"
     "Example: torch-bisect sweep repro.py --matrix cuda-versions",
 }
@@ -29,12 +34,27 @@ HELP = {
 
 def run(
     context: typer.Context,
-    repro: Annotated[Path, Argument(help="A Python script that exits with 0 when all is well.")],
+    repro: Annotated[
+        str | None,
+        Argument(help="A script, notebook, pytest id, command, or log with cuDNN's snippet."),
+    ] = None,
     arguments: Annotated[list[str] | None, Argument(help="For the repro, after --.")] = None,
-    good: Annotated[str | None, Option(help="A torch version or cell id where it works.")] = None,
-    bad: Annotated[str | None, Option(help="A torch version or cell id where it fails.")] = None,
+    module: Annotated[
+        str | None, Option("--module", "-m", metavar="NAME", help="Run a module as the repro.")
+    ] = None,
+    good: Annotated[
+        str | None,
+        Option(help="A torch version, cell id or snapshot where it works.", autocompletion=ends),
+    ] = None,
+    bad: Annotated[
+        str | None,
+        Option(help="A torch version, cell id or snapshot where it fails.", autocompletion=ends),
+    ] = None,
     matrix: Annotated[
-        str | None, Option(metavar="FILE|NAME", help="The cells. Default: each release.")
+        str | None,
+        Option(
+            metavar="FILE|NAME", help="The cells. Default: each release.", autocompletion=matrices
+        ),
     ] = None,
     backend: Annotated[BackendName, Option(help="Where trials run.")] = BackendName.AUTO,
     gpu: Annotated[
@@ -45,7 +65,24 @@ def run(
     ] = None,
     requirement_files: Annotated[
         list[Path] | None,
-        Option("--requirements", "-r", metavar="FILE", help="Add a requirements file's packages."),
+        Option(
+            "--requirements",
+            "-r",
+            metavar="FILE",
+            help="Add a requirements file's or a pyproject.toml's packages.",
+        ),
+    ] = None,
+    discover: Annotated[
+        bool, Option(help="Add the packages that the repro or its project declares.")
+    ] = True,
+    cwd: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where the repro runs. Default: chosen.")
+    ] = None,
+    files: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Let trials see this too.")
+    ] = None,
+    writable: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Keep what trials write here.")
     ] = None,
     python: Annotated[
         str | None, Option(metavar="3.N", help="Only builds for this Python. Default: chosen.")
@@ -88,6 +125,13 @@ def run(
     json: Json = False,
 ) -> None:
     after_dashes = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
+    if module is not None:
+        arguments = [*([] if repro is None else [repro]), *(arguments or ())]
+        repro = shlex.join(["python", "-m", module])
+    if repro is None:
+        raise BadInputError(
+            "Name a repro: a script, a notebook, a pytest id, -m NAME or a command."
+        )
     if arguments and len(arguments) > after_dashes:
         raise BadInputError(
             f"Unexpected argument '{arguments[0]}'. Versions go after --good and --bad, and the "
@@ -104,6 +148,10 @@ def run(
         python=python,
         packages=tuple(packages or ()),
         requirement_files=tuple(requirement_files or ()),
+        discover=discover,
+        cwd=cwd,
+        files=tuple(files or ()),
+        writable=tuple(writable or ()),
         variables=tuple(variables or ()),
         timeout=timeout,
         match=match,

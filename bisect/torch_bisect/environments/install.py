@@ -66,6 +66,15 @@ class Installer:
                 folders = (store.path(key), store.pythons)
                 yield Environment(_python_of(store.path(key), lock), folders, lock, note)
 
+    def lock(self, cell: Cell) -> Lock:
+        """Without installing it."""
+        assert cell.python
+        with self._store.lease("pythons"):
+            base = self._python(cell.python)
+            self._progress.doing(f"Locking {cell.id}")
+            with self._changing() as scratch:
+                return resolve(cell, base, self._store.uv_cache, scratch)[0]
+
     def _changing(self) -> AbstractContextManager[Path]:
         return self._store.changing(
             lambda: self._progress.doing("Waiting for another run's install")

@@ -10,7 +10,7 @@ from typing import Any
 from torch_bisect.environments.conda import CondaPackage
 
 if sys.version_info >= (3, 11):
-    import tomllib
+    import tomllib as tomllib
 else:
     import tomli as tomllib
 
@@ -41,6 +41,20 @@ class Lock:
             if all(hashes):
                 found[package["name"]] = " ".join(sorted(hashes))
         return found
+
+    @property
+    def requirements(self) -> list[str]:
+        """`pins` with their hashes. They name no index, so they outlast a mirror."""
+        lines = []
+        for package in tomllib.loads(self.text).get("packages", ()):
+            files = [
+                *package.get("wheels", ()),
+                package.get("archive", {}),
+                package.get("sdist", {}),
+            ]
+            hashes = filter(None, (file.get("hashes", {}).get("sha256") for file in files))
+            lines.append(" ".join([_pin(package), *(f"--hash=sha256:{one}" for one in hashes)]))
+        return lines
 
     @property
     def conda(self) -> list[CondaPackage]:
@@ -76,7 +90,7 @@ def _pin(package: dict[str, Any]) -> str:
     if vcs := package.get("vcs"):
         inside = f"#subdirectory={vcs['subdirectory']}" if "subdirectory" in vcs else ""
         return f"{name} @ {vcs['type']}+{vcs['url']}@{vcs['commit-id']}{inside}"
-    if "wheels" in package:
+    if "wheels" in package or ("sdist" in package and "version" in package):
         return f"{name}=={package['version']}"
     file = package.get("archive") or package.get("sdist") or package["directory"]
     return f"{name} @ {file.get('url') or Path(file['path']).absolute().as_uri()}"

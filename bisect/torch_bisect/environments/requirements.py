@@ -1,8 +1,9 @@
-"""The user's extra packages, from --with, -r and a matrix."""
+"""The user's extra packages, and those of them that a cell must decide for itself."""
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -11,8 +12,28 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from torch_bisect.errors import BadInputError
 
 # Each build decides these, so a frozen version of one would rule out every other build.
-_COMES_WITH_TORCH = re.compile(r"torch|triton|nvidia-(cu|nccl|nv(jit|tx|shmem)).*")
-_FOLLOWS_TORCH = ("torchaudio", "torchdata", "torchtext", "torchvision")
+COMES_WITH_TORCH = re.compile(
+    r"torch|(pytorch-)?triton|cuda-(bindings|pathfinder|toolkit)|nvidia-(cu|nccl|nv(jit|tx|shmem)).*"
+)
+_FOLLOWS_TORCH = ("torchaudio", "torchdata", "torchtext", "torchvision", "xformers")
+
+
+@dataclass(frozen=True)
+class Needs:
+    packages: tuple[str, ...] = ()
+    folders: tuple[Path, ...] = ()  # The user's own projects, which are imported where they lie.
+    python: str | None = None  # A specifier.
+    notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()  # Where this was read.
+
+    def __add__(self, other: "Needs") -> "Needs":
+        return Needs(
+            self.packages + other.packages,
+            self.folders + other.folders,
+            self.python or other.python,
+            self.notes + other.notes,
+            self.files + other.files,
+        )
 
 
 def name_of(requirement: str) -> str:
@@ -21,54 +42,29 @@ def name_of(requirement: str) -> str:
 
 def read_requirement(text: str, folder: Path) -> str:
     """One requirement from --with or a matrix. A wheel's path is relative to `folder`."""
-    requirement = _parse(text, folder)
+    requirement = parse_requirement(text, folder)
     if name_of(requirement) == "torch":
         raise BadInputError(f"'{text}' cannot be added: each cell has its own torch.")
     return requirement
 
 
-def read_requirements_file(path: Path) -> tuple[list[str], list[str]]:
-    """The requirements, and notes on the lines that were set aside."""
-    kept, aside = [], []
-    for file, line in _lines(path, ()):
-        if re.match(r"(-i|-f|--(extra-)?index-url|--find-links|--trusted-host|--pre)\b", line):
-            aside.append(re.split(r"[\s=]", line)[0])  # The address may hold a password.
-            continue
-        try:
-            requirement = _parse(re.sub(r"\s+--hash[= ]\S+", "", line), file.parent)
-        except BadInputError as error:
-            raise BadInputError(f"{file}: {error}") from None
+def fit_to_cells(needs: Needs, source: str, aside: Sequence[str] = ()) -> Needs:
+    """Without what each cell decides for itself, and with a note on that."""
+    kept, aside = [], list(aside)
+    for requirement in needs.packages:
         name = name_of(requirement)
-        if _COMES_WITH_TORCH.fullmatch(name):
-            aside.append(requirement)
+        if COMES_WITH_TORCH.fullmatch(name):
+            aside.append(requirement.partition(" @ ")[0])
         elif name in _FOLLOWS_TORCH and requirement != name:
-            aside.append(f"the version in {requirement}")
+            aside.append(f"the version in {requirement.partition(' @ ')[0]}")
             kept.append(name)
         else:
             kept.append(requirement)
-    note = f"Set aside from {path.name}, as each cell decides them: {', '.join(aside)}."
-    return kept, [note] if aside else []
+    note = f"Set aside from {source}, as each cell decides them: {', '.join(aside)}."
+    return replace(needs, packages=tuple(kept), notes=(*needs.notes, *[note] * bool(aside)))
 
 
-def _lines(path: Path, parents: Sequence[Path]) -> Iterator[tuple[Path, str]]:
-    if path.resolve() in parents:
-        raise BadInputError(f"{path} includes itself.")
-    try:
-        data = path.read_bytes()
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except OSError as error:
-        raise BadInputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise BadInputError(f"{path} is not text in UTF-8 or UTF-16.") from None
-    for raw in re.sub(r"\\\r?\n", " ", text).splitlines():
-        line = re.sub(r"(^|\s)#.*", "", raw).strip()
-        if included := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+)", line):
-            yield from _lines(path.parent / included[1], (*parents, path.resolve()))
-        elif line:
-            yield path, line
-
-
-def _parse(text: str, folder: Path) -> str:
+def parse_requirement(text: str, folder: Path) -> str:
     if text.endswith(".whl") and "://" not in text:
         wheel = (folder / Path(text).expanduser()).resolve()
         try:
@@ -81,10 +77,14 @@ def _parse(text: str, folder: Path) -> str:
             raise BadInputError(f"Cannot read {wheel}: {error.strerror}.") from None
         except InvalidWheelFilename:
             raise BadInputError(f"'{wheel.name}' is not a wheel's file name.") from None
+    if address := re.fullmatch(r"((?:git|hg|svn)\+\S+?)(?:#egg=([\w.\[\],-]+))?", text):
+        text = f"{address[2]} @ {address[1]}" if address[2] else text
+    elif address := re.fullmatch(r"https?://\S+/([\w.]+)-[^/\s]+\.whl(#\S+)?", text):
+        text = f"{address[1]} @ {text}"
     try:
         return str(Requirement(text))
     except InvalidRequirement:
         raise BadInputError(
             f"'{text}' is not a requirement. Write 'name', 'name==1.2', 'name @ URL' or a wheel's "
-            "path; for a project's folder, build its wheel first."
+            "path. A project's folder goes in a requirements file, or give -r pyproject.toml."
         ) from None

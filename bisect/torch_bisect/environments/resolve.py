@@ -13,7 +13,7 @@ from packaging.version import Version
 from torch_bisect.environments import conda
 from torch_bisect.environments.index import variant_wheels
 from torch_bisect.environments.locks import Lock
-from torch_bisect.environments.requirements import name_of
+from torch_bisect.environments.requirements import COMES_WITH_TORCH, name_of
 from torch_bisect.environments.uv import InstallError, run_uv
 from torch_bisect.errors import BadInputError
 from torch_bisect.matrix.cells import Cell
@@ -27,6 +27,10 @@ _GRACE = timedelta(days=2)
 # Dates to fall back on when a requirement is younger than the release.
 _DAYS_LATER = (7, 30, 90, 365, 3 * 365)
 _CUDNN_WHEELS = tuple(f"nvidia-cudnn-cu{major}" for major in range(11, 16))
+_EXACT = re.compile(r"[\w.-]+(==[^,;]+$| @ )")
+_NOT_ON_THE_INDEX = re.compile(
+    r"there is no version of ([\w.-]+)==|([\w.-]+) was not found in the package registry"
+)
 
 Resolved = tuple[Lock, str | None]
 
@@ -38,6 +42,8 @@ def resolve(cell: Cell, python: Path, cache: Path, folder: Path) -> Resolved:
         return _from_conda(cell, resolver)
     if cell.pins is not None:
         return _pinned(cell, cell.pins, resolver), None
+    if cell.frozen:
+        return _frozen(cell, resolver)
     if cell.cudnn:
         # An override applies only to a package that is required, so the rest do nothing.
         overrides = [f"{name}=={cell.cudnn}.*" for name in _CUDNN_WHEELS]
@@ -65,6 +71,33 @@ def _pinned(cell: Cell, pins: Sequence[str], resolver: "_Resolver") -> Lock:
     return replace(resolver, flags=["--no-deps", *wheels]).attempt([_torch(cell), *pins], None)
 
 
+def _frozen(cell: Cell, resolver: "_Resolver") -> Resolved:
+    """A snapshot's versions hold even where they conflict, as they did in the environment."""
+    packages, gone = {name_of(text): text for text in cell.packages}, []
+    while True:
+        exact = {name: text for name, text in packages.items() if _EXACT.match(text)}
+        for name in _SAME_VARIANT if cell.source != "pypi" else ():
+            if name in exact and "==" in exact[name]:
+                exact[name] = _variant_wheel(cell, name, exact[name].partition("==")[2])
+        undated = [f"--exclude-newer-package={name}=false" for name in ("torch", *exact)]
+        fixed = replace(
+            resolver,
+            cell=replace(cell, packages=()),
+            files={"overrides": [_torch(cell), *exact.values()]},
+            flags=undated,
+        )
+        try:
+            lock = fixed.attempt([_torch(cell), *(packages | exact).values()], cell.released)
+            break
+        except InstallError as error:
+            found = _NOT_ON_THE_INDEX.search(str(error))
+            if not found or not packages.pop(found[1] or found[2], None):
+                raise
+            gone.append(found[1] or found[2])
+    note = f"{cell.id} is rebuilt without what the index does not have: {', '.join(gone)}."
+    return lock, note if gone else None
+
+
 def _variant_wheel(cell: Cell, name: str, version: str) -> str:
     """By its address, so that nothing else comes from an index that has no dates."""
     assert cell.variant
@@ -80,6 +113,10 @@ def _variant_wheel(cell: Cell, name: str, version: str) -> str:
 
 def _from_conda(cell: Cell, resolver: "_Resolver") -> Resolved:
     """torch and what is compiled against it are conda-forge's. The user's packages are wheels."""
+    if cell.frozen:  # conda-forge brings its own CUDA.
+        kept = tuple(p for p in cell.packages if not COMES_WITH_TORCH.fullmatch(name_of(p)))
+        cell = replace(cell, packages=kept)
+        resolver = replace(resolver, cell=cell)
     excluded = replace(resolver, files={"excludes": ["torch"]})
     needed = excluded.as_of_release([])[0].wheels if cell.packages else {}
     pins = {name_of(text): str(Requirement(text).specifier) for text in cell.packages}

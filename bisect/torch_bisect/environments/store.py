@@ -36,11 +36,19 @@ class Store:
         self.limit = limit
         self.pythons = self.root / "pythons"
         self.uv_cache = self.root / "uv"
+        self.weights = self.root / "weights"
+        self._trials = self.root / "trials"
         self._environments = self.root / "environments"
         self._leases = self.root / "leases"
         self._scratch = self.root / "scratch"
         try:
-            for path in (self.pythons, self._environments, self._leases, self._scratch):
+            for path in (
+                self.pythons,
+                self._environments,
+                self._leases,
+                self._scratch,
+                self._trials,
+            ):
                 path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise MachineError(
@@ -97,6 +105,20 @@ class Store:
                 with suppress(OSError):
                     os.utime(self.path(key) / _RECORD)
 
+    @contextmanager
+    def trial_folder(self) -> Iterator[Path]:
+        """For all that one trial writes. Those of runs that were killed are removed first."""
+        for left in list(self._trials.iterdir()):
+            if not self.in_use(left.name):
+                _remove(left)
+        folder = self._trials / uuid.uuid4().hex[:12]
+        with self.lease(folder.name):
+            folder.mkdir(mode=0o700)
+            try:
+                yield folder
+            finally:
+                _remove(folder)
+
     def has(self, key: str) -> bool:
         return self._read(self.path(key)) is not None
 
@@ -128,7 +150,7 @@ class Store:
             self.trim()
 
     def evict_until(self, enough: Callable[[], bool]) -> None:
-        """Least recently used first, and never one that is in use."""
+        """Least recently used first, then the weights, and never what is in use."""
         with self.changing():
             if enough():
                 return
@@ -141,6 +163,10 @@ class Store:
                     if not self.in_use(path.name):
                         path.rename(scratch / path.name)
                 self._drop_unlinked_wheels()
+            if self.weights.exists() and not enough():
+                with self.changing() as scratch, self._lease_lock:
+                    if not self.in_use(self.weights.name):
+                        self.weights.rename(scratch / self.weights.name)
 
     def clear(self) -> None:
         """Everything that is not in use."""
@@ -171,3 +197,16 @@ class Store:
             return Stored(path, json.loads(record.read_text())["label"], record.stat().st_mtime)
         except (OSError, ValueError, KeyError, TypeError):
             return None
+
+
+def _remove(folder: Path) -> None:
+    """An overlay, or a repro, leaves folders that are closed even to their owner."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for parent, folders, _ in os.walk(folder):
+        for path in (Path(parent, name) for name in folders):
+            with suppress(OSError):
+                path.rmdir()  # An engine's own is empty, and cannot be opened.
+            with suppress(OSError):
+                if not path.is_symlink():
+                    path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)

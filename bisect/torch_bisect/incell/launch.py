@@ -1,13 +1,19 @@
-"""Run a script as Python would, and record the exception that ends it.
+"""Run a repro as Python would, and record the exception that ends it.
 
-Usage: launch.py RECORD SCRIPT [ARGUMENTS]. Output alone cannot tell a traceback that was logged
-from one that was fatal, nor say where sys.exit was called. Nothing is imported that Python has not
-loaded already, so the script's own modules are found as usual.
+Usage: launch.py RECORD [--module | --notebook | --pytest | --command] WHAT [ARGUMENTS]. Output
+alone cannot tell a traceback that was logged from one that was fatal, nor say where sys.exit was
+called. For a script nothing is imported that Python has not loaded already, so the script's own
+modules are found as usual.
 """
 
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Dict
+
+HERE = os.path.dirname(os.path.abspath(__file__))
 KEPT_CHARACTERS = 10000
 KEPT_EXCEPTIONS = 20
 
@@ -45,38 +51,70 @@ def write_record(error: BaseException, path: str) -> None:
         file.write(ascii([describe(link) for link in chain]))
 
 
-def run_beside(*path: str) -> None:
+def run_beside(name: str) -> "Dict[str, Any]":
     """One of the files beside this one, without a place in sys.modules."""
-    file = os.path.join(os.path.dirname(__file__), *path)
+    file = os.path.join(HERE, name)
+    names = {"__name__": "torch_bisect_hook", "__file__": file}
     with open(file, "rb") as source:
-        exec(compile(source.read(), file, "exec"), {"__name__": "torch_bisect_hook"})
+        exec(compile(source.read(), file, "exec"), names)
+    return names
 
 
 def set_hooks() -> None:
-    if "TORCH_BISECT_SWITCH" in os.environ:
-        run_beside("switch", "sitecustomize.py")
-        folders = [os.path.join(os.path.dirname(__file__), "switch"), os.environ.get("PYTHONPATH")]
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    run_beside("hooks.py")
+    # So that the repro's children get them too.
+    folders = [os.path.join(HERE, "site"), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     if "TORCH_BISECT_METER" in os.environ:
         run_beside("meter.py")
 
 
-def main(record: str, script: str) -> None:
-    set_hooks()
+def new_main() -> "Dict[str, Any]":
     module = type(sys)("__main__")
-    loader = type(globals()["__loader__"])("__main__", script)
-    vars(module).update(
-        __file__=script, __cached__=None, __loader__=loader, __builtins__=__builtins__
-    )
     sys.modules["torch_bisect_launcher"] = sys.modules["__main__"]  # Keeps this module alive.
     sys.modules["__main__"] = module
-    sys.argv[:2] = []
+    vars(module)["__builtins__"] = __builtins__
+    return vars(module)
+
+
+def run_script(script: str) -> None:
+    names = new_main()
+    loader = type(globals()["__loader__"])("__main__", script)
+    names.update(__file__=script, __cached__=None, __loader__=loader)
     sys.path[0] = os.path.dirname(script)
+    with open(script, "rb") as file:
+        code = compile(file.read(), script, "exec", dont_inherit=True)
+    exec(code, names)
+
+
+def run_kind(kind: str, record: str) -> None:
+    del sys.path[0]
+    if kind == "module":
+        import runpy
+
+        sys.path.insert(0, os.getcwd())
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        return
+    if kind != "pytest":
+        run_beside("installers.py")["disarm"](os.path.dirname(record))
+    runner = run_beside("run_" + kind + ".py")["main"]
+    sys.path.insert(0, os.getcwd())
+    if kind == "notebook":
+        runner(sys.argv[0], new_main())
+    else:
+        runner(sys.argv[:])
+
+
+def main(record: str, what: str) -> None:
+    set_hooks()
+    is_script = not what.startswith("--")
+    del sys.argv[: 2 if is_script else 3]
     process = os.getpid()
     try:
-        with open(script, "rb") as file:
-            code = compile(file.read(), script, "exec", dont_inherit=True)
-        exec(code, vars(module))
+        if is_script:
+            run_script(what)
+        else:
+            run_kind(what[2:], record)
     except BaseException as error:
         succeeded = isinstance(error, SystemExit) and error.code in (None, 0)
         if os.getpid() == process and not succeeded:

@@ -9,9 +9,11 @@ import ctypes
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -20,6 +22,7 @@ from typing import Any, Dict, List
 KEPT_HEAD = 256 * 1024
 KEPT_TAIL = 1024 * 1024
 PR_SET_CHILD_SUBREAPER = 36
+EMPTY_ANSWERS = 100  # For input(). They run out, so that a loop that asks again comes to an end.
 
 
 class Capture(threading.Thread):
@@ -97,9 +100,12 @@ def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     started = time.monotonic()
+    answers, typing = os.pipe()
+    os.write(typing, b"\n" * EMPTY_ANSWERS)
+    os.close(typing)
     process = subprocess.Popen(
         command,
-        stdin=subprocess.DEVNULL,
+        stdin=answers,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,
@@ -126,6 +132,12 @@ def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]
     return {"seconds": seconds, "status": status}
 
 
+def hand_over(command: List[str]) -> Dict[str, Any]:
+    """The command gets this process's input and output, and Ctrl-C."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return {"seconds": 0, "status": subprocess.call(command)}
+
+
 def main(folder: str) -> None:
     with open(os.path.join(folder, "request.json")) as file:
         request = json.load(file)
@@ -135,12 +147,19 @@ def main(folder: str) -> None:
         if value is not None:
             os.environ[name] = value
     command = [sys.executable if word is None else word for word in request["command"]]
+    # Not in FOLDER, whose path can be too long for the sockets that a DataLoader makes there.
+    temporary = os.environ.get("TORCH_BISECT_TEMPORARY") or tempfile.mkdtemp(prefix="trial-")
+    if "TMPDIR" not in request["variables"]:
+        os.environ["TMPDIR"] = temporary
     try:
-        result = supervise(folder, command, request["timeout"])
+        timeout = request["timeout"]
+        result = hand_over(command) if timeout is None else supervise(folder, command, timeout)
     except OSError as error:
         if error.errno == errno.ENOSPC:
             raise  # A full disk is not the cell's fault.
         result = {"error": str(error)}
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
     with open(os.path.join(folder, "result.json"), "w") as file:
         json.dump(result, file)
 

@@ -28,6 +28,8 @@ class Cell:
     cudnn: str | None = None  # Only if it was chosen.
     # Every package but torch, exactly, in a cell that is mixed from two others.
     pins: tuple[str, ...] | None = None
+    # From a snapshot: `packages` hold whatever they ask of each other, and `released` is its time.
+    frozen: bool = False
 
     @property
     def is_build(self) -> bool:

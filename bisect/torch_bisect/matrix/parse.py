@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import yaml
@@ -13,7 +14,9 @@ from torch_bisect.matrix.versions import parse_cuda, parse_python
 
 FORMAT = "1"
 _AXES = ("torch", "cuda", "cudnn", "python", "source")
-_KINDS = ("torch", "interpreter", "image")
+_KINDS = ("torch", "interpreter", "image", "snapshot")
+_DEEPEST = 20
+_MOST_VALUES = 50_000  # With each alias counted as all that it stands for.
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,41 @@ class Entry:
     image: str | None = None
     cudnn: tuple[str, ...] = ()
     source: Source | None = None
+    snapshot: str | None = None  # Its name or its file.
+    taken: datetime | None = None  # Once the snapshot has been read into the other fields.
 
 
 class _Loader(yaml.BaseLoader):
     """Keeps every scalar as text, so that 1.10 is not 1.1, and refuses a repeated key."""
 
+    def __init__(self, stream: str) -> None:
+        super().__init__(stream)
+        self._depth, self._values = 0, 0
+        self._sizes: dict[int, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        self._depth += 1
+        if self._depth > _DEEPEST:
+            raise BadInputError(f"it is nested too deeply: {_DEEPEST} levels at most.")
+        before = self._values
+        node = super().compose_node(parent, index)
+        size = self._sizes.setdefault(id(node), self._values - before + 1)
+        self._depth, self._values = self._depth - 1, before + size
+        if self._values > _MOST_VALUES:
+            raise BadInputError(f"it is too large: {_MOST_VALUES} values at most, with aliases.")
+        return node
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping = super().construct_mapping(node, deep)
         seen = set()
         for key, _ in node.value:
-            if key.value in seen:
+            if key.value.lower() in seen:
                 raise BadInputError(f"line {key.start_mark.line + 1}: '{key.value}' is repeated.")
-            seen.add(key.value)
+            seen.add(key.value.lower())
         return mapping
 
 
-def parse_matrix(data: bytes) -> list[Entry]:
+def parse_matrix(data: bytes | str) -> list[Entry]:
     top = _mapping(_load(data), ("format", "cells", "with", *_AXES))
     if top.pop("format", FORMAT) != FORMAT:
         raise BadInputError(f"this torch-bisect reads 'format: {FORMAT}' only. Upgrade it.")
@@ -66,11 +88,9 @@ def parse_matrix(data: bytes) -> list[Entry]:
     return entries
 
 
-def _load(data: bytes) -> object:
+def _load(data: bytes | str) -> object:
     try:
         return yaml.load(data, _Loader)
-    except RecursionError:
-        raise BadInputError("it is nested too deeply to be a matrix.") from None
     except yaml.MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         hint = " Quote a value that starts with '>'." if "block scalar" in str(error) else ""
@@ -83,9 +103,9 @@ def _mapping(value: object, keys: tuple[str, ...]) -> dict[str, object]:
     if not isinstance(value, dict):
         raise BadInputError("expected keys and values, such as 'torch: 2.1'.")
     for key in value:
-        if key not in keys:
+        if key.lower() not in keys:
             raise BadInputError(f"unknown key '{key}'. {nearest(key, keys)}")
-    return dict(value)
+    return {key.lower(): item for key, item in value.items()}
 
 
 def _texts(mapping: dict[str, object], key: str) -> tuple[str, ...]:
@@ -106,17 +126,22 @@ def _text(mapping: dict[str, object], key: str) -> str | None:
 
 
 def _cell(item: object, shared: tuple[str, ...]) -> Entry:
-    mapping = _mapping(item, ("id", "with", "interpreter", "image", *_AXES))
+    mapping = _mapping(item, ("id", "with", "interpreter", "image", "snapshot", *_AXES))
     if sum(key in mapping for key in _KINDS) != 1:
-        raise BadInputError("a cell needs exactly one of 'torch', 'interpreter' and 'image'.")
+        raise BadInputError(
+            "a cell needs exactly one of 'torch', 'interpreter', 'image' and 'snapshot'."
+        )
     if "torch" in mapping:
         return _entry(mapping, shared)
     if extra := next((key for key in (*_AXES, "with") if key in mapping), None):
-        raise BadInputError(f"an interpreter or image is used as it is, so it takes no '{extra}'.")
+        raise BadInputError(
+            f"an interpreter, image or snapshot is used as it is, so it takes no '{extra}'."
+        )
     return Entry(
         id=_text(mapping, "id"),
         interpreter=_text(mapping, "interpreter"),
         image=_text(mapping, "image"),
+        snapshot=_text(mapping, "snapshot"),
     )
 
 

@@ -20,35 +20,43 @@ from torch_bisect.runs.ruled_out import ruled_out_lines
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.verdict import Boundary
 
+HEADERS = ("cell", "torch", "CUDA", "cuDNN", "Python", "outcome")
 _NOT_TRIED, _RULED_OUT = "not tried", "ruled out"
 
 
 def as_text(journal: Journal) -> str:
     started = journal.started
+    found_change = bool(journal.verdict and journal.verdict.boundaries)
     blocks = [
         [f"{started.repro} through {started.backend}, with {started.host}", *journal.notes],
         [table(journal)],
         footnotes(journal),
         [verdict_sentence(journal), *cautions(journal)],
         *(_boundary(journal, b) for b in (journal.verdict.boundaries if journal.verdict else ())),
-        _with_no_boundary(journal),
+        with_no_boundary(journal),
         workaround_lines(journal),
-        [f"Journal, locks and logs: {journal.folder}"],
+        [
+            f"Journal, locks and logs: {journal.folder}",
+            *["An issue to file: torch-bisect report --format markdown"] * found_change,
+        ],
     ]
     return printable("\n\n".join("\n".join(block) for block in blocks if block))
 
 
 def table(journal: Journal) -> str:
+    return tabulate(table_rows(journal), HEADERS, missingval="-", disable_numparse=True)
+
+
+def table_rows(journal: Journal) -> list[tuple[str | None, ...]]:
     rows: list[tuple[str | None, ...]] = []
     everything = range(len(journal.started.cells))
-    for outcome, group in groupby(everything, key=lambda position: _outcome(journal, position)):
+    for outcome, group in groupby(everything, key=lambda position: outcome_of(journal, position)):
         cells = [describe(journal, position) for position in group]
         if outcome in (_NOT_TRIED, _RULED_OUT) and len(cells) > 2:
             rows.append((f"({len(cells)} more)", "", "", "", "", outcome))
         else:
             rows += [(c.id, c.torch, c.cuda, c.cudnn, c.python, outcome) for c in cells]
-    headers = ("cell", "torch", "CUDA", "cuDNN", "Python", "outcome")
-    return tabulate(rows, headers, missingval="-", disable_numparse=True)
+    return rows
 
 
 def footnotes(journal: Journal) -> list[str]:
@@ -69,7 +77,7 @@ def footnotes(journal: Journal) -> list[str]:
     return ruled_out_lines(journal.started) + said
 
 
-def _outcome(journal: Journal, position: int) -> str:
+def outcome_of(journal: Journal, position: int) -> str:
     trial = telling_trial(journal, position)
     if trial is None:
         return _RULED_OUT if position in journal.started.problem.excluded else _NOT_TRIED
@@ -79,6 +87,22 @@ def _outcome(journal: Journal, position: int) -> str:
 
 
 def _boundary(journal: Journal, boundary: Boundary) -> list[str]:
+    lines = [boundary_heading(journal, boundary)]
+    for label, texts in boundary_rows(journal, boundary).items():
+        lines += [
+            f"  {'' if number else f'{label}:':8} {text}" for number, text in enumerate(texts)
+        ]
+    return lines
+
+
+def boundary_heading(journal: Journal, boundary: Boundary) -> str:
+    started = journal.started
+    trusted = started.problem.deterministic and not started.compare
+    trust = "one trial a cell" if trusted else f"confidence {percent(boundary.confidence)}"
+    return f"{started.cells[boundary.before].id} -> {started.cells[boundary.after].id} ({trust})"
+
+
+def boundary_rows(journal: Journal, boundary: Boundary) -> dict[str, list[str]]:
     started, blame = journal.started, blame_of(journal, boundary)
     good, bad = boundary.sides(started.problem)
     failing = telling_trial(journal, bad)
@@ -95,13 +119,7 @@ def _boundary(journal: Journal, boundary: Boundary) -> list[str]:
         "Install": install_command(journal, good),
         "Or": keep and f"{keep}    # in {started.cells[bad].id}",
     }
-    trusted = started.problem.deterministic and not started.compare
-    trust = "one trial a cell" if trusted else f"confidence {percent(boundary.confidence)}"
-    lines = [f"{started.cells[boundary.before].id} -> {started.cells[boundary.after].id} ({trust})"]
-    for label, value in rows.items():
-        for number, text in enumerate(filter(None, value if isinstance(value, list) else [value])):
-            lines.append(f"  {'' if number else f'{label}:':8} {text}")
-    return lines
+    return {label: v if isinstance(v, list) else [v] for label, v in rows.items() if v}
 
 
 def _changed(journal: Journal, boundary: Boundary) -> list[str]:
@@ -120,7 +138,7 @@ def _changed(journal: Journal, boundary: Boundary) -> list[str]:
     return changes + ["(any of these may be the cause)"] * (len(changes) > 1 and not blame)
 
 
-def _with_no_boundary(journal: Journal) -> list[str]:
+def with_no_boundary(journal: Journal) -> list[str]:
     verdict, problem = journal.verdict, journal.started.problem
     if verdict and (verdict.boundaries or verdict.kind == "host_fault"):
         return []

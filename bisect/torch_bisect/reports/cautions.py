@@ -8,8 +8,10 @@ from torch_bisect.reports.facts import blame_of, describe, no_gpu_cause, telling
 from torch_bisect.reports.host_faults import about_the_host
 from torch_bisect.reports.names import name, percent
 from torch_bisect.reports.rates import about_rates
+from torch_bisect.repros.imports import missing_message
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.judge import sought_symptom
+from torch_bisect.runs.missing import missing_module
 from torch_bisect.runs.ruled_out import ruling
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.symptoms.compare import looks_alike
@@ -30,6 +32,13 @@ def cautions(journal: Journal) -> list[str]:
 
 
 def _about_what_is_left(journal: Journal) -> Iterator[str]:
+    started = journal.started
+    if (
+        started.compare in ("time", "memory")
+        and started.invocation
+        and started.invocation.kind == "command"
+    ):
+        yield "A command is measured whole, so a change in what its imports cost counts too."
     for boundary in journal.verdict.doubtful if journal.verdict else ():
         between = f"between {name(journal, boundary.before)} and {name(journal, boundary.after)}"
         sure = boundary.confidence >= journal.started.problem.confidence
@@ -127,12 +136,12 @@ def _advice(journal: Journal) -> Iterator[str]:
     if verdict.kind == "always_fails" and both_ends and not started.problem.sweep:
         yield "The change may lie outside this range. Leave out --good to search beyond it."
     sought = sought_symptom(journal.trials)
-    if sought and (missing := re.match(r"No module named '(?!torch\b)(\w+)", sought.message)):
-        yield f"If '{missing[1]}' is a package, add it with --with, or use -r requirements.txt."
-    if sought and sought.name == "FileNotFoundError" and started.backend != "venv":
+    if missing := missing_module(sought):
+        yield f"{missing_message([missing], 'these cells do not have')} (or install it in them)"
+    if sought and re.search(r"FileNotFoundError|No such file", str(sought)):
         yield (
-            "A container sees the current folder, the repro's folder and the paths among its "
-            "arguments. --backend venv sees every file."
+            "A trial sees the repro's project and the paths that it names. --files PATH adds "
+            "another, and --cwd changes the folder that it runs in."
         )
     if sought and sought.kind == "hang":
         yield f"If the repro needs more than {started.timeout:g} s, raise --timeout."

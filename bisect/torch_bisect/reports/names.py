@@ -30,7 +30,11 @@ def percent(chance: float) -> str:
 def name(journal: Journal, position: int) -> str:
     cells = journal.started.cells
     torch = describe(journal, position).torch
-    if not cells[position].is_build or sum(cell.torch == torch for cell in cells) > 1:
+    if (
+        cells[position].frozen
+        or not cells[position].is_build
+        or sum(cell.torch == torch for cell in cells) > 1
+    ):
         unsaid = torch and torch not in cells[position].id
         return f"{cells[position].id}{f' with torch {torch}' if unsaid else ''}"
     return f"torch {torch}"

@@ -34,6 +34,8 @@ def install_command(journal: Journal, position: int) -> str | None:
     cell = journal.started.cells[position]
     if not cell.is_build:
         return None
+    if cell.frozen:  # It takes every one of a snapshot's packages.
+        return shlex.join(["torch-bisect", "export", cell.id, "--format", "lock"])
     locked = journal.probes[position].packages
     if cell.source == "conda-forge":
         return _conda_command(cell, locked)

@@ -3,24 +3,28 @@
 import ast
 import json
 import os
-import shutil
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from torch_bisect.backends.choose import Backends
 from torch_bisect.backends.request import Request, StartError, Target
+from torch_bisect.environments.store import Store
+from torch_bisect.environments.weights import borrow_weights, saved_token, weight_variables
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.repros.places import Places
+from torch_bisect.repros.repro import Repro
 from torch_bisect.resources import INCELL, LAUNCHER
 from torch_bisect.runs.records import Facts
-from torch_bisect.runs.repro import Repro
+from torch_bisect.symptoms.secrets import MASK, secret_values
 from torch_bisect.symptoms.symptom import Ending, read_symptom
 from torch_bisect.symptoms.tracebacks import Raised
 
 _PROBE_SECONDS = 300
 _PROBE_MARK = "torch-bisect-probe:"
+_DERIVED = "repro.py"  # In the scratch: the script that a notebook or a log stands for.
 
 
 def existing_target(cell: Cell) -> Target:
@@ -42,16 +46,16 @@ def _literal(path: Path) -> Any:
 @dataclass(frozen=True)
 class Bench:
     backends: Backends
+    store: Store
     repro: Repro
-    arguments: Sequence[str]
+    places: Places
     variables: Mapping[str, str]
     timeout: float
     metered: bool = False  # Whether a trial's time and memory are measured.
 
-    def probe(self, cell: Cell, target: Target, folder: Path) -> Facts:
-        """`folder` holds the scratch while it runs."""
+    def probe(self, cell: Cell, target: Target) -> Facts:
         script = (str(INCELL / "probe.py"), str(self.repro.folder))
-        ending = self._execute(cell, target, folder, script, _PROBE_SECONDS)
+        ending = self._execute(cell, target, script, _PROBE_SECONDS)
         _, mark, answer = ending.stdout.rpartition(_PROBE_MARK)
         if not mark:
             raise StartError("it is not a working Python 3.6 or later")
@@ -60,31 +64,88 @@ class Bench:
             facts.setdefault("import_error", str(read_symptom(ending, lambda file, line: None)))
         return Facts(**facts | {"libraries": tuple(facts.get("libraries", ()))})
 
-    def trial(self, cell: Cell, target: Target, folder: Path) -> Ending:
-        script = (str(self.repro.path), *self.arguments)
-        return self._execute(cell, target, folder, script, self.timeout)
+    def absent(self, cell: Cell, target: Target, modules: Sequence[str]) -> list[str]:
+        script = (str(INCELL / "absent.py"), *modules)
+        return self._execute(cell, target, script, _PROBE_SECONDS).stdout.split()
+
+    def trial(self, cell: Cell, target: Target) -> Ending:
+        repro = self.repro
+        kind = [] if repro.kind in ("script", "snippet") else [f"--{repro.kind}"]
+        what = _DERIVED if repro.code else repro.what
+        return self._execute(cell, target, (*kind, what, *repro.arguments), self.timeout)
+
+    def hand_over(self, cell: Cell, target: Target, command: Sequence[str]) -> Ending:
+        """The command gets this process's input and output."""
+        return self._execute(cell, target, ("--command", *command), None)
 
     def _execute(
-        self, cell: Cell, target: Target, folder: Path, script: tuple[str, ...], timeout: float
+        self, cell: Cell, target: Target, words: tuple[str, ...], timeout: float | None
     ) -> Ending:
         backend = self.backends.on_host if cell.interpreter else self.backends.main
-        scratch = Path(tempfile.mkdtemp(prefix="scratch-", dir=folder)).resolve()
-        record, measures = scratch / "raised", scratch / "measures"
-        arguments = (str(LAUNCHER), str(record), *script)
-        variables = {**self.variables, "TORCH_BISECT_CELL": cell.id}
-        if self.metered:
-            variables["TORCH_BISECT_METER"] = str(measures)
-        shared = (self.repro.folder, *self._named_paths())
-        try:
-            request = Request(arguments, timeout, Path.cwd(), scratch, shared, variables)
+        repro, places = self.repro, self.places
+        with self.store.trial_folder() as scratch:
+            record, measures, loaded = (scratch / name for name in ("raised", "measures", "loaded"))
+            derived = scratch / "code" / _DERIVED
+            if repro.code and _DERIVED in words[:2]:
+                derived.parent.mkdir()
+                derived.write_text(repro.code, encoding="utf-8")
+                place = words.index(_DERIVED)
+                words = (*words[:place], str(derived), *words[place + 1 :])
+            variables = {
+                **weight_variables(self.store.weights),
+                **saved_token(),
+                **self.variables,
+                "TORCH_BISECT_CELL": cell.id,
+                "TORCH_BISECT_LOADED": str(loaded),
+            }
+            if self.metered:
+                variables["TORCH_BISECT_METER"] = str(measures)
+            request = Request(
+                (str(LAUNCHER), str(record), *words),
+                timeout,
+                repro.cwd,
+                scratch,
+                places.shared,
+                variables,
+                (*places.writable, self.store.weights),
+                places.visible,
+            )
             ending = backend.execute(target, request)
-            return replace(ending, raised=read_raised(record), measures=_literal(measures) or {})
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            torches = loaded.read_bytes().split(b"\0")[:-1] if loaded.exists() else []
+            ending = replace(
+                ending,
+                raised=read_raised(record),
+                measures=_literal(measures) or {},
+                torches=tuple(map(os.fsdecode, torches)),
+            )
+        secrets = dict.fromkeys(secret_values({**os.environ, **variables}), MASK)
+        return _rewritten(ending, {str(derived): str(repro.path), **ending.moved, **secrets})
 
-    def _named_paths(self) -> list[Path]:
-        """Files that the repro's arguments name, as in `--data /mnt/images`, and its PYTHONPATH."""
-        words = [part for word in self.arguments for part in (word, word.partition("=")[2]) if part]
-        words += self.variables.get("PYTHONPATH", "").split(os.pathsep)
-        paths = [Path(os.path.abspath(word)) for word in words if os.path.exists(word)]
-        return [path for path in paths if not path.is_relative_to(Path.cwd())]
+
+@contextmanager
+def with_weights(store: Store, places: Places) -> Iterator[Places]:
+    """Those that the user has already are not fetched again. None is evicted meanwhile."""
+    with store.lease(store.weights.name):
+        store.weights.mkdir(exist_ok=True)
+        yield replace(places, shared=(*places.shared, *borrow_weights(store.weights)))
+
+
+def _rewritten(ending: Ending, changes: Mapping[str, str]) -> Ending:
+    """With the user's own paths for those of copies, and with no secret for a log to keep."""
+
+    def real(text: str) -> str:
+        for old, new in changes.items():
+            text = text.replace(old, new)
+        return text
+
+    raised = tuple(
+        Raised(one.name, real(one.message), tuple((real(file), line) for file, line in one.frames))
+        for one in ending.raised
+    )
+    return replace(
+        ending,
+        stdout=real(ending.stdout),
+        stderr=real(ending.stderr),
+        raised=raised,
+        torches=tuple(map(real, ending.torches)),
+    )

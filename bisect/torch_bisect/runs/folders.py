@@ -41,6 +41,11 @@ def find_run(name: str | None) -> Journal:
     )
 
 
+def run_names() -> list[str]:
+    """The latest first."""
+    return [path.parent.name for path in _journals("*")[::-1]]
+
+
 @contextmanager
 def open_run(key: str, started: Started, progress: Progress) -> Iterator[Journal]:
     """The unfinished run with this key, or else a new one. No other process gets it meanwhile."""

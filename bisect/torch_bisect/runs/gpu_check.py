@@ -115,6 +115,7 @@ def _options(
         gpu=gpu,
         deterministic=True,
         sweep=True,
+        discover=False,
         cause=False,
         switches=False,
     )

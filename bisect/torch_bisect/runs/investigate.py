@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timezone
+from pathlib import Path
 
 from torch_bisect.backends.choose import BackendName, open_backends
 from torch_bisect.backends.request import StartError
@@ -18,18 +19,25 @@ from torch_bisect.matrix.cells import Cell, some_ids
 from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.versions import parse_version
 from torch_bisect.progress import Progress
-from torch_bisect.runs.bench import Bench, existing_target
-from torch_bisect.runs.folders import open_run, runs_folder
+from torch_bisect.repros.imports import imported_by
+from torch_bisect.repros.kinds import read_repro
+from torch_bisect.repros.needs import find_needs, with_projects
+from torch_bisect.repros.places import find_places
+from torch_bisect.repros.repro import Repro
+from torch_bisect.runs.bench import Bench, existing_target, with_weights
+from torch_bisect.runs.folders import open_run
 from torch_bisect.runs.guard import Guard
+from torch_bisect.runs.invocation import describe_invocation
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.lab import Lab
 from torch_bisect.runs.loop import finish
 from torch_bisect.runs.measures import tolerance_for
+from torch_bisect.runs.missing import check_before_installing
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.plan import make_plan, make_problem
 from torch_bisect.runs.records import Started
-from torch_bisect.runs.repro import Repro
 from torch_bisect.runs.ruled_out import ruled_out_lines
+from torch_bisect.runs.snapshots import snapshot_notes
 
 
 def investigate(
@@ -39,19 +47,26 @@ def investigate(
 
     `entries` stands for a matrix.
     """
-    repro = Repro(options.repro)
+    repro = read_repro(options.repro, options.arguments, options.cwd)
     digest = repro.digest()
     chosen = options.chosen_variables()
+    needs = find_needs(repro, options.packages, options.requirement_files, options.discover)
     host = find_host(options.gpu)
     store = Store.from_settings()
-    plan = make_plan(options, host.machine, entries)
+    plan = make_plan(options, host.machine, entries, needs, imported_by(repro, surely=False))
     must_probe = _names_unknown_version(options, plan.cells)
     if not must_probe:
         # Bad input is refused before any image is built.
         make_problem(options, plan.cells, plan.ruled_out)
-    with open_backends(options.backend, plan.cells, host, progress) as backends:
-        variables = steering() | host.variables | chosen
-        bench = Bench(backends, repro, options.arguments, variables, options.timeout)
+    check_before_installing(repro, plan.cells)
+    passed = with_projects(chosen, needs)
+    own = find_places(repro, passed, options.files, options.writable)
+    with (
+        open_backends(options.backend, plan.cells, host, progress) as backends,
+        with_weights(store, own) as places,
+    ):
+        variables = steering() | host.variables | passed
+        bench = Bench(backends, store, repro, places, variables, options.timeout)
         known = [
             _with_version(cell, bench, progress) if must_probe else cell for cell in plan.cells
         ]
@@ -71,8 +86,11 @@ def investigate(
             system=catalog_os(),
             compare=options.compare,
             tolerance=tolerance_for(options.compare, options.tolerance),
+            invocation=describe_invocation(options, repro, own, variables, needs.files),
         )
-        asked = replace(options, repro=repro.path, backend=BackendName(started.backend))
+        asked = replace(
+            options, repro=f"{repro} in {repro.cwd}", backend=BackendName(started.backend)
+        )
         identity = (asked, digest, plan.asked, started.host, sorted(variables.items()))
         key = hashlib.sha256(repr(identity).encode()).hexdigest()[:10]
         with open_run(key, started, progress) as journal:
@@ -82,7 +100,13 @@ def investigate(
             span = f"{cells[0].id} to {cells[-1].id}" if len(cells) > 1 else cells[0].id
             progress.say(f"Cells: {len(cells)}, {span}. Backend: {started.backend}.")
             for note in (
+                *_repro_notes(repro),
                 *plan.notes,
+                *(
+                    n
+                    for name, one in plan.snapshots.items()
+                    for n in snapshot_notes(name, one, host)
+                ),
                 *_source_notes([c for p, c in enumerate(cells) if p not in problem.excluded]),
                 *plan.caveat_notes(cells),
                 *backends.notes,
@@ -113,10 +137,22 @@ def _with_version(cell: Cell, bench: Bench, progress: Progress) -> Cell:
         return cell
     progress.doing(f"Probing {cell.id}")
     try:
-        version = bench.probe(cell, existing_target(cell), runs_folder()).torch
+        version = bench.probe(cell, existing_target(cell)).torch
     except StartError:
         return cell  # Reported if the search comes to it.
     return replace(cell, torch=version and version.partition("+")[0])
+
+
+def _repro_notes(repro: Repro) -> list[str]:
+    notes = [f"The repro runs in {repro.cwd}. --cwd names another folder."] * (
+        repro.cwd != Path.cwd()
+    )
+    if repro.kind == "snippet":
+        notes.append(
+            f"The repro is cuDNN's snippet from {repro.path.name}. It is one convolution, which "
+            "may pass where the whole program fails."
+        )
+    return notes
 
 
 def _source_notes(cells: Sequence[Cell]) -> list[str]:

@@ -1,5 +1,6 @@
 """What a trial counts as. Whatever cannot be trusted is a skip."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -31,7 +32,11 @@ def judge(
 ) -> Trial:
     """`sought` is for a position outside the matrix."""
     started, setup = journal.started, journal.setups[position]
+    if other := next((t for t in ending.torches if facts.location and t != facts.location), None):
+        return skipped(position, f"the repro used another torch than the cell's, from {other}")
     if ending.status == SKIP_STATUS:
+        if said := re.findall(r"(?m)^torch-bisect: (.*)", ending.stderr):
+            return skipped(position, said[-1])
         who = "this torch has no such switch, or " * bool(setup.switch)
         return skipped(position, f"{who}the repro exited with status {SKIP_STATUS}")
     if ending.status == 0:

@@ -1,9 +1,9 @@
 """backend -> symptom -> journal: trials in any setup, within the budget."""
 
-import shutil
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from statistics import median
 
 from torch_bisect.backends.request import StartError, Target
@@ -19,6 +19,7 @@ from torch_bisect.runs.guard import Guard, HostFaultError
 from torch_bisect.runs.journal import Journal, file_name
 from torch_bisect.runs.judge import judge, skipped, sought_symptom, truer_symptom, why_unfit
 from torch_bisect.runs.lines import Line
+from torch_bisect.runs.missing import check_trial
 from torch_bisect.runs.records import Added, Noted, Rejudged, Setup, Trial
 from torch_bisect.runs.switches import SWITCHES
 from torch_bisect.runs.targets import Targets
@@ -48,8 +49,6 @@ class Lab:
         self._bench, self._digest = bench, digest
         self._last_trial = len(journal.every_trial) + budget.trials
         self._deadline = time.monotonic() + budget.seconds
-        for scratch in journal.folder.glob("scratch-*"):
-            shutil.rmtree(scratch, ignore_errors=True)  # From when this run was killed.
 
     def note(self, text: str) -> None:
         self.progress.say(text)
@@ -107,7 +106,7 @@ class Lab:
         bench = replace(self._bench, variables=variables, metered=metered)
         self.progress.doing(f"Trial {len(journal.every_trial) + 1} in {setup}")
         try:
-            guarded = self.guard.around(lambda: bench.trial(setup.cell, target, journal.folder))
+            guarded = self.guard.around(lambda: bench.trial(setup.cell, target))
         except HostFaultError as error:
             if error.ending:
                 void = self._void(position, error.ending, "the GPU was not healthy after it")
@@ -119,10 +118,11 @@ class Lab:
                 "The repro was edited during the run, so its trials cannot be compared. "
                 "Give the command again to start a new run."
             )
-        for warning in guarded.checkup.warnings() if guarded.checkup else ():
-            self._note_once(warning)
         ending = guarded.ending
+        for text in (*(guarded.checkup.warnings() if guarded.checkup else ()), *ending.notes):
+            self._note_once(text)
         trial = judge(journal, position, facts, ending, self.repro.locate, sought)
+        check_trial(journal, trial, self.repro, partial(self._bench.absent, setup.cell, target))
         if (symptom := trial.symptom) and is_about_cuda(str(symptom), symptom.family):
             said = "\n".join(raised.message for raised in ending.raised) + ending.stderr[-5000:]
             if crowded := self.guard.crowding(symptom, said, guarded.checkup, setup.gpu):
@@ -145,7 +145,8 @@ class Lab:
 
     def _keep_snippet(self, ending: Ending) -> None:
         path = self.journal.folder / "cudnn_snippet.py"
-        if not path.exists() and (snippet := snippet_in(f"{ending.stderr}\n{ending.stdout}")):
+        is_new = self.repro.kind != "snippet" and not path.exists()
+        if is_new and (snippet := snippet_in(f"{ending.stderr}\n{ending.stdout}")):
             write_whole(path, snippet)
             self.note(f"cuDNN printed a smaller repro. To bisect that: torch-bisect run {path}")
 

@@ -17,7 +17,7 @@ _LONGEST = 1e9
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    repro: Path
+    repro: Path | str  # A file, a pytest id or a command.
     arguments: tuple[str, ...] = ()
     good: str | None = None
     bad: str | None = None
@@ -27,6 +27,10 @@ class Options:
     python: str | None = None
     packages: tuple[str, ...] = ()
     requirement_files: tuple[Path, ...] = ()
+    discover: bool = True  # Whether the packages that the repro or its project declares are added.
+    cwd: Path | None = None
+    files: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
     variables: tuple[str, ...] = ()  # NAME or NAME=VALUE
     timeout: float = DEFAULT_TIMEOUT
     match: str | None = None

@@ -1,24 +1,29 @@
 """Options become cells and a search problem. Nothing is installed here."""
 
-import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
+from torch_bisect.catalog.builds import Build
 from torch_bisect.catalog.rules import Machine
 from torch_bisect.environments.offers import all_releases, explain_absence, gather, list_builds
-from torch_bisect.environments.requirements import read_requirement, read_requirements_file
+from torch_bisect.environments.requirements import Needs, name_of
+from torch_bisect.environments.snapshots import Snapshot, read_snapshot
 from torch_bisect.errors import BadInputError
 from torch_bisect.matrix.cells import Cell, RuledOut, some_ids
 from torch_bisect.matrix.ends import find_end
-from torch_bisect.matrix.expand import expand, releases_entry
+from torch_bisect.matrix.expand import expand
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.variants import NoSuchVariantError
 from torch_bisect.matrix.versions import parse_python
+from torch_bisect.repros.needs import given_needs
 from torch_bisect.runs.matrix_files import read_matrix
 from torch_bisect.runs.options import Options
+from torch_bisect.runs.snapshots import around_snapshots, find_snapshot, packages_for
 from torch_bisect.search.evidence import Problem
 
 
@@ -29,6 +34,7 @@ class Plan:
     asked: str  # Stays the same when the index gains a release, so that a run still resumes.
     ruled_out: tuple[RuledOut, ...]
     caveats: dict[str, list[str]]  # By a cell's id.
+    snapshots: dict[str, Snapshot]  # Likewise.
 
     def ruled_out_among(self, cells: Sequence[Cell]) -> tuple[RuledOut, ...]:
         """These cells, and the builds that they were picked in place of."""
@@ -46,32 +52,42 @@ class Plan:
 
 
 def make_plan(
-    options: Options, machine: Machine | None, given: Sequence[Entry] | None = None
+    options: Options,
+    machine: Machine | None,
+    given: Sequence[Entry] | None = None,
+    needs: Needs | None = None,
+    imports: Sequence[str] = (),
 ) -> Plan:
-    """`given` stands for a matrix."""
-    packages, notes = _packages(options)
+    """`given` stands for a matrix. A snapshot says which packages `imports` are from."""
+    needs = needs or given_needs(options.packages, options.requirement_files)
     entries = list(given or (read_matrix(options.matrix) if options.matrix is not None else ()))
     python = (parse_python(options.python),) if options.python is not None else ()
-    on_pypi = list_builds() if not entries or any(entry.torch for entry in entries) else []
-    entries = entries or [releases_entry(options.good, options.bad, all_releases(on_pypi))]
-    if (packages or python) and not all(entry.torch for entry in entries):
-        notes.append(
-            "Interpreters and images are used as they are, without --with, -r or --python."
-        )
-    entries = [
-        replace(entry, packages=(*entry.packages, *packages), python=python or entry.python)
-        if entry.torch
-        else entry
-        for entry in entries
-    ]
+    ends = (options.good, options.bad)
+    ids = {entry.id for entry in entries}
+    builds = not entries or any(entry.torch for entry in entries)
+    builds = builds or any(find_snapshot(end) for end in ends if end not in ids)
+    on_pypi = list_builds() if builds else []
+    entries = around_snapshots(entries, ends, all_releases(on_pypi))
+    snapshots = {e.id or "": read_snapshot(Path(e.snapshot)) for e in entries if e.snapshot}
+    notes = list(needs.notes) if builds else []
+    asked = options.packages or options.requirement_files or python or needs.notes
+    if asked and not all(entry.torch for entry in entries):
+        notes.append("Interpreters and images are used as they are: no package is added to them.")
+    packages = _joined(needs.packages, packages_for(imports, list(snapshots.values())))
+    entries = [_with_packages(entry, packages, python) for entry in entries]
     offer = gather(entries, on_pypi, for_gpu=machine is not None) if on_pypi else Offer(())
+    if not any(entry.python for entry in entries if not entry.taken):
+        taken = {entry.python[0] for entry in entries if entry.taken}
+        offer = replace(offer, builds=[_for_pythons(b, needs.python, taken) for b in offer.builds])
+    preferred = next((e.python[0] for e in entries if e.taken), "{}.{}".format(*sys.version_info))
     try:
-        made = expand(entries, offer, "{}.{}".format(*sys.version_info), machine)
+        made = expand(entries, offer, preferred, machine)
     except NoSuchVariantError as error:
         raise explain_absence(error, offer) from None
     installed = [_installed_in(cell.interpreter) for cell in made.cells if cell.interpreter]
     notes += [*offer.notes, *made.notes]
-    return Plan(made.cells, tuple(notes), repr((entries, installed)), made.ruled_out, made.caveats)
+    same = repr((entries, installed, needs.python))
+    return Plan(made.cells, tuple(notes), same, made.ruled_out, made.caveats, snapshots)
 
 
 def make_problem(
@@ -103,13 +119,28 @@ def make_problem(
     return tuple(cells), problem
 
 
-def _packages(options: Options) -> tuple[list[str], list[str]]:
-    packages, notes = [], []
-    for path in options.requirement_files:
-        kept, set_aside = read_requirements_file(Path(os.path.expanduser(path)))
-        packages += kept
-        notes += set_aside
-    return packages + [read_requirement(text, Path()) for text in options.packages], notes
+def _joined(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
+    named = set(map(name_of, first))
+    return (*first, *dict.fromkeys(one for one in second if name_of(one) not in named))
+
+
+def _with_packages(entry: Entry, packages: Sequence[str], python: tuple[str, ...]) -> Entry:
+    if entry.taken:  # A snapshot keeps what it had.
+        return replace(entry, packages=_joined(entry.packages, packages))
+    if entry.torch:
+        return replace(entry, packages=(*entry.packages, *packages), python=python or entry.python)
+    return entry
+
+
+def _for_pythons(build: Build, specifier: str | None, kept: Collection[str]) -> Build:
+    """A build that has no Python in the project's range is still tried, with one of its own."""
+    wanted = SpecifierSet(specifier or "")
+    fit = {
+        python: date
+        for python, date in build.uploaded.items()
+        if python in kept or any(f"{python}.{patch}" in wanted for patch in (0, 99))
+    }
+    return replace(build, uploaded=fit or build.uploaded)
 
 
 def _installed_in(interpreter: str) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from torch_bisect.host.health import Fault
 from torch_bisect.matrix.cells import Cell, RuledOut
+from torch_bisect.repros.repro import Kind
 from torch_bisect.runs.findings import Findings
 from torch_bisect.search.evidence import Outcome, Problem
 from torch_bisect.search.verdict import Verdict
@@ -34,6 +35,23 @@ class Facts:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """What was run, and how. Paths are whole."""
+
+    command: tuple[str, ...]  # torch-bisect's own.
+    kind: Kind
+    words: tuple[str, ...]  # The repro's, as the user would run it in `cwd`.
+    path: str
+    cwd: str
+    project: str
+    sources: dict[str, str]  # The repro first, with a notebook or a log as its script.
+    variables: dict[str, str | None]  # The value of a secret one is not kept.
+    shared: tuple[str, ...]
+    home: str
+    user: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Started:
     record: Literal["started"] = "started"
     format: int = FORMAT
@@ -51,6 +69,7 @@ class Started:
     compare: Compare | None = None
     tolerance: float = 0.0
     system: str | None = None  # "linux", "wsl" or "windows".
+    invocation: Invocation | None = None
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class Targets:
     def _probe(self, position: int, target: Target, packages: dict[str, str]) -> None:
         setup = self._journal.setups[position]
         self._progress.doing(f"Probing {setup}")
-        facts = self.facts[setup.cell] = self._bench.probe(setup.cell, target, self._journal.folder)
+        facts = self.facts[setup.cell] = self._bench.probe(setup.cell, target)
         self._journal.append(Probed(position=position, facts=facts, packages=packages))
         for library in facts.libraries if setup.cell.is_build else ():
             if not any(Path(library).is_relative_to(own) for own in target.folders):

@@ -35,6 +35,9 @@ class Ending:
     stderr: str = ""
     raised: tuple[Raised, ...] = ()  # What ended the script, then what led to that.
     measures: Mapping[str, float] = field(default_factory=dict)  # From incell/meter.py.
+    moved: Mapping[str, str] = field(default_factory=dict)  # The user's path for each of its own.
+    torches: tuple[str, ...] = ()  # Where each torch that it imported is.
+    notes: tuple[str, ...] = ()  # On how it was run.
 
 
 @dataclass(frozen=True)

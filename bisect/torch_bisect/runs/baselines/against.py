@@ -13,12 +13,13 @@ from torch_bisect.errors import BadInputError, MachineError
 from torch_bisect.host.gpus import Host, find_host
 from torch_bisect.matrix.versions import parse_version
 from torch_bisect.progress import Progress
+from torch_bisect.repros.kinds import read_repro
+from torch_bisect.repros.repro import Repro
 from torch_bisect.runs.baselines.compare import Difference, differences, passed
 from torch_bisect.runs.baselines.measure import REPRO, Meter, open_meter
 from torch_bisect.runs.baselines.record import sha256_of
 from torch_bisect.runs.baselines.stored import Baseline, Measured, Result, read_baseline
 from torch_bisect.runs.judge import gpu_trouble
-from torch_bisect.runs.repro import Repro
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _same_repro(baseline: Baseline, given: Path | None) -> Repro | None:
         if given:
             raise BadInputError("The baseline was recorded with no --repro to compare this with.")
         return None
-    repro = Repro(given or Path(baseline.repro))
+    repro = read_repro(given or Path(baseline.repro))
     if sha256_of(repro) != baseline.repro_sha256:
         raise BadInputError(f"{given or baseline.repro} is not the repro that was recorded.")
     return repro

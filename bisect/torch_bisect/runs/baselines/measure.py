@@ -14,12 +14,13 @@ from torch_bisect.environments.store import Store
 from torch_bisect.host.gpus import Host
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.progress import Progress
+from torch_bisect.repros.kinds import read_repro
+from torch_bisect.repros.places import Places, find_places
+from torch_bisect.repros.repro import Repro
 from torch_bisect.runs.baselines.compare import printed_values
 from torch_bisect.runs.baselines.stored import Measured, Result
-from torch_bisect.runs.bench import Bench, existing_target
-from torch_bisect.runs.folders import runs_folder
+from torch_bisect.runs.bench import Bench, existing_target, with_weights
 from torch_bisect.runs.gpu_check import CHECKS
-from torch_bisect.runs.repro import Repro
 from torch_bisect.symptoms.symptom import read_symptom
 
 REPRO = "the repro"
@@ -48,12 +49,12 @@ class Meter:
 
     def _measure(self, cell: Cell, target: Target, lock: str | None) -> Measured:
         self.progress.doing(f"Probing {cell.id}")
-        facts = self.checks.probe(cell, target, runs_folder())
+        facts = self.checks.probe(cell, target)
         results: dict[str, list[Result]] = {}
         crashes = []
         for number in range(1, REPEATS + 1):
             self.progress.doing(f"Checking {cell.id}, {number} of {REPEATS}")
-            ending = self.checks.trial(cell, target, runs_folder())
+            ending = self.checks.trial(cell, target)
             _, mark, answer = ending.stdout.rpartition(_MARK)
             if not mark:
                 crashes.append(Result(str(read_symptom(ending, lambda file, line: None))))
@@ -70,7 +71,7 @@ class Meter:
 
     def _try_repro(self, bench: Bench, cell: Cell, target: Target) -> Result:
         self.progress.doing(f"Running the repro in {cell.id}")
-        ending = bench.trial(cell, target, runs_folder())
+        ending = bench.trial(cell, target)
         if ending.status != 0:
             return Result(str(read_symptom(ending, bench.repro.locate)), ending.seconds)
         return Result(None, ending.seconds, printed_values(ending.stdout))
@@ -86,14 +87,19 @@ def open_meter(
     progress: Progress,
 ) -> Iterator[Meter]:
     store = Store.from_settings()
-    with open_backends(backend, cells, host, progress) as backends:
+    with (
+        open_backends(backend, cells, host, progress) as backends,
+        with_weights(store, find_places(repro, {}) if repro else Places()) as places,
+    ):
         for note in backends.notes:
             progress.say(note)
         variables = steering() | host.variables
         arguments = ("cuda" if host.has_gpu else "cpu", "--measure")
         yield Meter(
-            Bench(backends, Repro(CHECKS), arguments, variables, _CHECK_SECONDS),
-            Bench(backends, repro, (), variables, timeout) if repro else None,
+            Bench(
+                backends, store, read_repro(CHECKS, arguments), Places(), variables, _CHECK_SECONDS
+            ),
+            Bench(backends, store, repro, places, variables, timeout) if repro else None,
             Installer(store, progress, for_container=backends.main.name != "venv"),
             progress,
         )

@@ -9,13 +9,15 @@ from torch_bisect.backends.request import StartError
 from torch_bisect.environments.uv import InstallError
 from torch_bisect.host.gpus import find_host
 from torch_bisect.progress import Progress
+from torch_bisect.repros.kinds import read_repro
+from torch_bisect.repros.needs import find_needs
+from torch_bisect.repros.repro import Repro
 from torch_bisect.runs.baselines.compare import passed
 from torch_bisect.runs.baselines.measure import open_meter
 from torch_bisect.runs.baselines.stored import Baseline, check_writable, write_baseline
 from torch_bisect.runs.gpu_check import CHECKS, default_entries
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.plan import make_plan
-from torch_bisect.runs.repro import Repro
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,17 @@ class Recorded:
 
 
 def sha256_of(repro: Repro) -> str:
-    return hashlib.sha256(repro.path.read_bytes()).hexdigest()
+    return hashlib.sha256(repro.sources().get(repro.path, str(repro).encode())).hexdigest()
 
 
 def record(path: Path, options: Options, progress: Progress) -> Recorded:
     """`options.repro` is CHECKS if the user has none."""
-    repro = None if options.repro == CHECKS else Repro(options.repro)
+    repro = None if options.repro == CHECKS else read_repro(options.repro)
     check_writable(path)
     host = find_host(None)
     entries = default_entries(host) if options.matrix is None else None
-    plan = make_plan(options, host.machine, entries)
+    needs = find_needs(repro, (), (), discover=True) if repro else None
+    plan = make_plan(options, host.machine, entries, needs)
     unfit = {row.cell: row.detail for row in plan.ruled_out if row.cell in plan.cells}
     notes = [*plan.notes, *(f"Ruled out: {cell.id}: {why}." for cell, why in unfit.items())]
     if not host.has_gpu:

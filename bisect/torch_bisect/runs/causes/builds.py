@@ -50,6 +50,7 @@ def _with(
         cudnn=(cell.cudnn,) if cell.cudnn else (),
         python=(cell.python or "",),
         packages=cell.packages,
+        taken=cell.released if cell.frozen else None,
         source="conda-forge" if cell.source == "conda-forge" else None,
     )
     if name == "cuda":

@@ -1,7 +1,6 @@
-"""Sets a switch of torch's as soon as torch is imported, and keeps the repro from undoing it.
+"""Sets a switch of torch's, and keeps the repro from undoing it.
 
-The launcher runs this, and puts its folder on PYTHONPATH so that the repro's children do too.
-TORCH_BISECT_SWITCH names the switch. If this torch has no such switch, the trial is skipped.
+hooks.py applies it as soon as torch is imported. If this torch has none such, the trial is skipped.
 """
 
 import os
@@ -57,40 +56,3 @@ def apply(torch: Any, switch: str) -> None:
         torch._C._set_fp32_precision_setter = lambda *given, **named: setter(
             *("ieee" if word == "tf32" else word for word in given), **named
         )
-
-
-def after_importing_torch(switch: str) -> None:
-    # Python calls this for each module that is not loaded yet, from 3.3 on.
-    machinery: Any = sys.modules["_frozen_importlib"]
-    load = machinery._find_and_load
-    begun: List[bool] = []
-
-    def find_and_load(name: str, *rest: Any) -> Any:
-        if name != "torch" or begun:
-            return load(name, *rest)
-        begun.append(True)
-        torch = load(name, *rest)
-        apply(torch, switch)
-        return torch
-
-    machinery._find_and_load = find_and_load
-
-
-def run_the_hidden_one() -> None:
-    """The sitecustomize that this one is in the way of, if there is one."""
-    here, path = os.path.dirname(__file__), sys.path[:]
-    this = sys.modules.pop(__name__)
-    sys.path[:] = [folder for folder in path if folder != here]
-    try:
-        __import__(__name__)
-    except ImportError:
-        sys.modules[__name__] = this
-
-
-if __name__ == "sitecustomize":
-    run_the_hidden_one()
-chosen = os.environ.get("TORCH_BISECT_SWITCH")
-if chosen and "torch" in sys.modules:
-    apply(sys.modules["torch"], chosen)
-elif chosen:
-    after_importing_torch(chosen)

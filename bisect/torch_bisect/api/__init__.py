@@ -1,0 +1,223 @@
+"""The commands as functions. docs/api.md has examples.
+
+They raise BadInputError where the command exits with 2, and MachineError where it exits with 3.
+"""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict, get_args
+
+from pydantic import TypeAdapter
+from typing_extensions import Unpack
+
+from torch_bisect.advice.diagnose import diagnose
+from torch_bisect.advice.recommend import recommend as advise
+from torch_bisect.api.results import (
+    Boundary,
+    Cell,
+    Diagnosis,
+    DriverCheck,
+    Recommendation,
+    Recommended,
+    RuledOut,
+    Run,
+    Trial,
+    Workaround,
+)
+from torch_bisect.backends.choose import BackendName
+from torch_bisect.errors import BadInputError, FatalError, MachineError, check_choice
+from torch_bisect.host.describe import describe_machine
+from torch_bisect.host.pasted.facts import read_paste
+from torch_bisect.host.survey import survey
+from torch_bisect.matrix.versions import parse_python
+from torch_bisect.reports import formats
+from torch_bisect.reports.diagnosis import diagnosis_json
+from torch_bisect.reports.recommendation import recommendation_json
+from torch_bisect.reports.upgrade import upgrade_json
+from torch_bisect.runs.budget import read_budget
+from torch_bisect.runs.exports import write
+from torch_bisect.runs.exports.write import Exported
+from torch_bisect.runs.folders import find_run
+from torch_bisect.runs.investigate import investigate
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.options import Options
+from torch_bisect.runs.records import Compare
+from torch_bisect.runs.snapshotting import take_snapshot
+from torch_bisect.runs.upgrade import predict
+
+__all__ = [
+    "BadInputError",
+    "Boundary",
+    "Cell",
+    "Diagnosis",
+    "DriverCheck",
+    "Exported",
+    "FatalError",
+    "MachineError",
+    "Recommendation",
+    "Recommended",
+    "RuledOut",
+    "Run",
+    "RunOptions",
+    "Trial",
+    "Workaround",
+    "doctor",
+    "driver_check",
+    "export",
+    "load",
+    "recommend",
+    "run",
+    "snapshot",
+    "sweep",
+]
+
+PathLike = str | os.PathLike[str]
+
+
+class RunOptions(TypedDict, total=False):
+    """Each is the command's option of that name, but for `packages` (--with)."""
+
+    arguments: Sequence[str]
+    good: str
+    bad: str
+    matrix: PathLike
+    backend: Literal["auto", "docker", "venv"]
+    gpu: int | Literal["none"]
+    python: str
+    packages: Sequence[str]
+    requirements: Sequence[PathLike]
+    discover: bool
+    cwd: PathLike
+    files: Sequence[PathLike]
+    writable: Sequence[PathLike]
+    env: Mapping[str, str]
+    timeout: float
+    match: str
+    deterministic: bool
+    try_ruled_out: bool
+    confidence: float
+    budget: int | str
+    compare: Compare
+    tolerance: float
+    cause: bool
+    switches: bool
+    progress: Callable[[str], object]  # Is given each line that the command would print.
+
+
+def run(repro: PathLike, **options: Unpack[RunOptions]) -> Run:
+    """Find the release where a repro breaks, or is fixed."""
+    return _investigate(repro, options, sweep=False)
+
+
+def sweep(repro: PathLike, **options: Unpack[RunOptions]) -> Run:
+    """Run a repro in every cell."""
+    return _investigate(repro, options, sweep=True)
+
+
+def load(run: PathLike | None = None) -> Run:
+    """An earlier run, by its id or its folder. The latest if none is named."""
+    return _as_run(find_run(_text(run)))
+
+
+def export(
+    cell: str | None = None,
+    format: write.Format = "dockerfile",
+    *,
+    output: PathLike | None = None,
+    tag: str | None = None,
+    run: Run | PathLike | None = None,
+) -> Exported:
+    """Write a cell so that it can be rebuilt without torch-bisect."""
+    check_choice("format", format, get_args(write.Format))
+    name = _text(run.folder if isinstance(run, Run) else run)
+    return write.export_cell(
+        cell, format, Path(output) if output else None, tag, name, _Lines(None)
+    )
+
+
+def snapshot(name: PathLike | None = None, *, python: PathLike | None = None) -> str:
+    """Record an environment and this host. Returns what `good` takes."""
+    return take_snapshot(_text(name), _text(python)).name
+
+
+def recommend(
+    gpus: Sequence[str] = (),
+    *,
+    driver: str | None = None,
+    os: Literal["linux", "windows", "wsl"] | None = None,
+    python: str | None = None,
+    torch: str | None = None,
+) -> Recommendation:
+    """The best build for this machine, or for a described one."""
+    machine = describe_machine(_several(gpus), driver, os)
+    made = advise(machine, None if python is None else parse_python(python), torch)
+    return TypeAdapter(Recommendation).validate_json(recommendation_json(made, None))
+
+
+def doctor(text: str | None = None) -> Diagnosis:
+    """The cause of a GPU problem, from pasted text or on this machine."""
+    pasted = read_paste(survey() if text is None else text)
+    found = diagnosis_json(pasted, diagnose(pasted, is_this_machine=text is None))
+    return TypeAdapter(Diagnosis).validate_json(found)
+
+
+def driver_check(
+    to: str, gpus: Sequence[str] = (), *, driver: str | None = None, matrix: PathLike | None = None
+) -> DriverCheck:
+    """What a change of driver would break and gain."""
+    upgrade = predict(describe_machine(_several(gpus), driver, None), to, _text(matrix))
+    return TypeAdapter(DriverCheck).validate_json(upgrade_json(upgrade))
+
+
+class _Lines:
+    def __init__(self, take: Callable[[str], object] | None) -> None:
+        self._take = take
+
+    def say(self, text: str) -> None:
+        if self._take:
+            self._take(text)
+
+    doing = say
+
+
+def _investigate(repro: PathLike, given: RunOptions, sweep: bool) -> Run:
+    values: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    for name in values:
+        check_choice("option", name, list(RunOptions.__annotations__))
+    check_choice("backend", values.get("backend", "auto"), [name.value for name in BackendName])
+    check_choice("comparison", values.get("compare", "time"), get_args(Compare))
+
+    def paths(some: Any) -> tuple[Path, ...]:
+        return tuple(map(Path, _several(some)))
+
+    conversions: dict[str, Callable[[Any], object]] = {
+        **dict.fromkeys(("arguments", "packages"), _several),
+        **dict.fromkeys(("good", "bad", "gpu", "python", "matrix"), str),
+        **dict.fromkeys(("requirements", "files", "writable"), paths),
+        "backend": BackendName,
+        "cwd": Path,
+        "budget": lambda budget: read_budget(str(budget)),
+        "env": lambda env: tuple(f"{name}={value}" for name, value in env.items()),
+    }
+    progress = _Lines(values.pop("progress", None))
+    renamed = {"requirements": "requirement_files", "env": "variables"}
+    values = {
+        renamed.get(k, k): conversions[k](v) if k in conversions else v for k, v in values.items()
+    }
+    return _as_run(investigate(Options(repro=os.fspath(repro), sweep=sweep, **values), progress))
+
+
+def _as_run(journal: Journal) -> Run:
+    document = json.loads(formats.render(journal, "json"))
+    return TypeAdapter(Run).validate_python({**document, "folder": journal.folder.absolute()})
+
+
+def _several(values: Any) -> tuple[str, ...]:
+    """One string is one value, and not its letters."""
+    return tuple(map(str, [values] if isinstance(values, str | os.PathLike) else values))
+
+
+def _text(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)

@@ -1,0 +1,98 @@
+"""What the functions return. Each has the keys of the command's JSON that it names."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, get_args
+
+from torch_bisect.errors import check_choice
+from torch_bisect.reports import formats
+from torch_bisect.runs.folders import find_run
+
+
+@dataclass(frozen=True)
+class Cell:
+    id: str
+    torch: str | None
+    cuda: str | None
+    cudnn: str | None
+    python: str | None
+
+
+@dataclass(frozen=True)
+class Boundary:
+    change: Literal["breaks", "fixed", "differs"]
+    before: Cell
+    after: Cell
+    confidence: float
+    untested_between: tuple[Cell, ...]
+    cause: str | None
+    differences: dict[str, tuple[str | None, str | None]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    cell: Cell
+    outcome: Literal["pass", "fail", "other_failure", "skip"]
+    seconds: float
+    symptom: str | None
+    log: Path | None
+
+
+@dataclass(frozen=True)
+class Workaround:
+    switch: str
+    slowdown: float | None
+
+
+@dataclass(frozen=True)
+class RuledOut:
+    cell: Cell
+    reason: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    finished: bool
+    verdict: Literal["changed", "always_passes", "always_fails", "host_fault", "inconclusive"]
+    summary: str
+    notes: tuple[str, ...]
+    boundaries: tuple[Boundary, ...]
+    workarounds: tuple[Workaround, ...]
+    ruled_out: tuple[RuledOut, ...]
+    trials: tuple[Trial, ...] = field(repr=False)
+
+    def report(self, format: formats.Format = "text") -> str:
+        check_choice("format", format, get_args(formats.Format))
+        return formats.render(find_run(str(self.folder)), format)
+
+
+@dataclass(frozen=True)
+class Recommended:
+    torch: str
+    cuda: str | None
+    install: str
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    recommended: Recommended | None
+    works: tuple[Cell, ...] = field(repr=False)
+    ruled_out: tuple[RuledOut, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    cause: str
+    explanation: str
+    remedy: str
+    recommended: Recommended | None
+
+
+@dataclass(frozen=True)
+class DriverCheck:
+    safe: bool | None
+    summary: str
+    breaks: tuple[RuledOut, ...]
+    gains: tuple[Cell, ...]

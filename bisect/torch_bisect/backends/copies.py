@@ -1,0 +1,96 @@
+"""A trial's own copy of the user's files, for where no overlay can be had. Data is linked."""
+
+import os
+import shutil
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+_LARGEST_FILE = 100 * 10**6
+_MOST_BYTES = 500 * 10**6
+_FILES_IN_A_FOLDER = 2000
+_MOST_FILES = 20_000
+_LEFT_OUT = (".torch-bisect", "__pycache__")
+
+
+def copy_place(path: Path, scratch: Path) -> Path:
+    """Copies lie as their originals do, so that a relative path between two still works."""
+    return scratch / "files" / path.drive.strip(":\\/") / path.relative_to(path.anchor)
+
+
+def sort_files(
+    root: Path, needed: Collection[Path], linked: Collection[Path] = ()
+) -> Iterator[tuple[Path, bool]]:
+    """Everything in `root`, each with whether it is small enough to copy. A folder comes first.
+
+    The folders that hold `needed` are always copied, and the paths in `linked` never are.
+    """
+    bytes_left, files_left = _MOST_BYTES, _MOST_FILES
+    waiting = [root]
+    for folder in waiting:
+        for entry in sorted(_entries(folder), key=lambda one: (one.name[-3:] != ".py", one.name)):
+            path = Path(entry.path)
+            if entry.name in _LEFT_OUT:
+                continue
+            files_left -= 1
+            if path in linked:
+                small = False
+            elif entry.is_symlink():
+                small = True
+            elif entry.is_dir():
+                holds = any(one.is_relative_to(path) for one in (*needed, *linked))
+                small = holds or (files_left > 0 and entry.name != ".git" and _has_few_files(path))
+                waiting += [path] * small
+            else:
+                size = entry.stat().st_size
+                small = (
+                    entry.is_file() and files_left > 0 and size <= min(_LARGEST_FILE, bytes_left)
+                )
+                bytes_left -= size * small
+            yield path, small
+
+
+def copy_root(
+    root: Path,
+    scratch: Path,
+    needed: Collection[Path],
+    linked: Collection[Path],
+    link_target: Callable[[Path], Path],
+) -> list[Path]:
+    """Returns what was too large. `link_target` is given that, and the user's own links."""
+    large = []
+    copy_place(root, scratch).mkdir(parents=True, exist_ok=True)
+    for path, small in sort_files(root, needed, linked):
+        place = copy_place(path, scratch)
+        with suppress(FileNotFoundError, PermissionError):  # The repro could not read it either.
+            if not small or path.is_symlink():
+                place.symlink_to(link_target(path), target_is_directory=path.is_dir())
+                large += [path] * (not small and path not in linked)
+            elif path.is_dir():
+                place.mkdir()
+            else:
+                shutil.copy2(path, place)
+    return large
+
+
+def about_large(large: Collection[Path], protected: bool) -> tuple[str, ...]:
+    data = [str(path) for path in large if path.name != ".git"]
+    some = ", ".join(data[:3]) + f" and {len(data) - 3} more" * (len(data) > 3)
+    state = "is read-only" if protected else "is shared, and the repro must not write to it"
+    return (f"What is too large to copy for each trial {state}: {some}.",) * bool(data)
+
+
+def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        yield from entries
+
+
+def _has_few_files(folder: Path) -> bool:
+    def everything(inside: Path) -> Iterator[None]:
+        for entry in _entries(inside):
+            yield
+            if entry.is_dir(follow_symlinks=False):
+                yield from everything(Path(entry.path))
+
+    return len(list(islice(everything(folder), _FILES_IN_A_FOLDER + 1))) <= _FILES_IN_A_FOLDER

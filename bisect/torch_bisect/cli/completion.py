@@ -1,0 +1,37 @@
+"""What the shell offers for an argument. Each import is left until Tab is pressed."""
+
+from contextlib import suppress
+
+from torch_bisect.errors import FatalError
+
+
+def runs() -> list[str]:
+    from torch_bisect.runs.folders import run_names
+
+    return run_names()
+
+
+def matrices(incomplete: str) -> list[str]:
+    from glob import escape, glob
+
+    from torch_bisect.runs.matrix_files import ready_matrices
+
+    return [*ready_matrices(), *glob(f"{escape(incomplete)}*.y*ml")]
+
+
+def ends() -> list[str]:
+    from torch_bisect.catalog.builds import official_builds
+    from torch_bisect.runs.snapshots import snapshot_names
+
+    releases = sorted({build.version for build in official_builds("linux")})
+    return [*snapshot_names(), *map(str, releases)]
+
+
+def cells() -> list[str]:
+    from torch_bisect.runs.folders import find_run
+    from torch_bisect.runs.snapshots import snapshot_names
+
+    names = snapshot_names()
+    with suppress(FatalError):
+        names += ["good", "bad", *(cell.id for cell in find_run(None).started.cells)]
+    return names

@@ -1,0 +1,41 @@
+"""torch-bisect export"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from torch_bisect.cli.completion import cells, runs
+from torch_bisect.cli.terminal import terminal_progress
+from torch_bisect.reports.plain import printable
+from torch_bisect.runs.exports.write import Format, export_cell
+
+
+def export(
+    cell: Annotated[
+        str | None,
+        Argument(
+            help="A cell's id, a torch version, a snapshot, good or bad. Default: bad.",
+            autocompletion=cells,
+        ),
+    ] = None,
+    format: Annotated[
+        Format, Option(help="tox takes the cells on both sides of the boundary.")
+    ] = "dockerfile",
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="PATH", help="A new folder, or a lock's file."),
+    ] = None,
+    tag: Annotated[str | None, Option(help="The image's name.")] = None,
+    run: Annotated[
+        str | None, Option(help="Default: the latest with that cell.", autocompletion=runs)
+    ] = None,
+) -> None:
+    """Write a cell so that it can be rebuilt without torch-bisect.
+
+    Example: torch-bisect export bad --format image --tag my-repro
+    """
+    with terminal_progress() as progress:
+        exported = export_cell(cell, format, output, tag, run, progress)
+    typer.echo(printable("\n".join([*exported.notes, exported.summary, f"  {exported.command}"])))

@@ -1,0 +1,93 @@
+"""What happens as a library is imported, in each Python process of a trial.
+
+Windows are not waited for, pip installs nothing, and the torch that loads is put on record.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, Dict
+
+
+def nothing(*_: "Any", **__: "Any") -> None:
+    pass
+
+
+def after_torch(torch: "Any") -> None:
+    record = os.environ.get("TORCH_BISECT_LOADED")
+    if record and getattr(torch, "__file__", None):
+        with open(record, "ab") as file:
+            file.write(os.fsencode(os.path.realpath(torch.__file__)) + b"\0")
+    if os.environ.get("TORCH_BISECT_SWITCH"):
+        path = os.path.join(os.path.dirname(__file__), "switch.py")
+        names: "Dict[str, Any]" = {}
+        with open(path, "rb") as source:
+            exec(compile(source.read(), path, "exec"), names)
+        names["apply"](torch, os.environ["TORCH_BISECT_SWITCH"])
+
+
+def after_matplotlib(matplotlib: "Any") -> None:
+    use = matplotlib.use
+
+    def without_windows(backend: str, *rest: "Any", **named: "Any") -> None:
+        if str(backend).lower() in ("agg", "cairo", "pdf", "pgf", "ps", "svg"):
+            use(backend, *rest, **named)
+
+    matplotlib.use = without_windows
+
+
+def after_canvases(bases: "Any") -> None:
+    bases.FigureCanvasBase.start_event_loop = nothing  # As in pause() and waitforbuttonpress().
+
+
+def after_opencv(cv2: "Any") -> None:
+    for name in ("imshow", "namedWindow", "destroyWindow", "destroyAllWindows"):
+        setattr(cv2, name, nothing)
+    cv2.waitKey = lambda *_: -1
+
+
+AFTER: "Dict[str, Callable[[Any], None]]" = {
+    "torch": after_torch,
+    "matplotlib": after_matplotlib,
+    "matplotlib.backend_bases": after_canvases,
+    "cv2": after_opencv,
+}
+
+
+class Finder:
+    """Finds nothing of its own, and leaves no frame in the imports that it does not watch."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+        if name == "pip" and is_pip_installing():
+            print("torch-bisect: not run, as each cell's packages are fixed:", "pip", *sys.argv[1:])
+            sys.exit(0)
+        if name not in AFTER:
+            return None
+        others = (one for one in sys.meta_path if one is not cls and hasattr(one, "find_spec"))
+        spec = next(filter(None, (one.find_spec(name, path, target) for one in others)), None)
+        loader: "Any" = spec and spec.loader
+        # Only a loader that is this module's alone can be changed.
+        if getattr(loader, "name", None) == name:
+            load = loader.exec_module
+
+            def exec_module(module: "Any") -> None:
+                load(module)
+                AFTER[name](sys.modules.get(name, module))
+
+            loader.exec_module = exec_module
+        return spec
+
+
+def is_pip_installing() -> bool:
+    program, *words = getattr(sys, "argv", None) or [""]
+    is_pip = program == "-m" or os.path.basename(program).startswith("pip")
+    return is_pip and bool({"install", "uninstall"}.intersection(words))
+
+
+for watched, hook in AFTER.items():
+    if watched in sys.modules:
+        hook(sys.modules[watched])
+sys.meta_path.insert(0, Finder)

@@ -1,0 +1,70 @@
+"""What the two reports for other people share: the repro, the locks, the logs and the command."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from torch_bisect.reports.names import title
+from torch_bisect.runs.causes.contents import differences
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.records import Trial
+from torch_bisect.search.verdict import Boundary
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_OUR_FRAMES = re.compile(r'(?m)^  File ".*/torch_bisect/incell/(?!gpu_check).*\n(    .*\n)*')
+_STORE = re.compile(r'(?<=")[^"\n]*/store-1/(environments/\w+|pythons/[\d.]+)(?=/)')
+
+
+def command_of(journal: Journal) -> str:
+    """A journal that did not keep the command gives its repro and its ends."""
+    started = journal.started
+    if started.invocation:
+        return shlex.join(started.invocation.command)
+    words = ["torch-bisect", "sweep" if started.problem.sweep else "run", started.repro]
+    for flag, position in (("--good", started.problem.good), ("--bad", started.problem.bad)):
+        cell = None if position is None else started.cells[position]
+        words += [flag, cell.torch or cell.id] if cell else []
+    return shlex.join(words)
+
+
+def repro_files(journal: Journal) -> dict[str, str]:
+    """The text of each by its name, the repro first."""
+    was = journal.started.invocation
+    if was is None:
+        return {}
+    files = {}
+    for path, text in was.sources.items():
+        inside = Path(path).is_relative_to(was.project)
+        name = os.path.relpath(path, was.project) if inside else Path(path).name
+        if path == was.path and was.kind in ("notebook", "snippet"):
+            name += ", as a script"
+        files[name] = text
+    return files
+
+
+def lock_differences(journal: Journal, boundary: Boundary) -> list[tuple[str, str, str]]:
+    changed = differences(journal, boundary.before, boundary.after)
+    return [(title(name), old or "none", new or "none") for name, (old, new) in changed.items()]
+
+
+def log_of(journal: Journal, trial: Trial, characters: int) -> str | None:
+    """Its start and its end, without the launcher's frames."""
+    path = (journal.folder / (trial.log or "")).resolve()
+    if not path.is_relative_to(journal.folder.resolve()) or not path.is_file():
+        return None
+    text = path.read_bytes().decode(errors="replace").replace("\r\n", "\n")
+    # Of a line that a progress bar redrew, the last drawing stands.
+    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    text = cut(text, characters)
+    return _STORE.sub("ENVIRONMENT", _OUR_FRAMES.sub("", _COLOURS.sub("", text)))
+
+
+def cut(text: str, characters: int) -> str:
+    """Between words, so that no part of a token escapes its mask."""
+    if len(text) <= characters:
+        return text
+    start = re.sub(r"\S{1,2000}\Z", "", text[: characters // 4][-2000:])
+    start = text[: max(characters // 4 - 2000, 0)] + start
+    end = re.sub(r"\A\S{1,2000}", "", text[-3 * characters // 4 :])
+    return f"{start}\n[{len(text) - len(start) - len(end)} characters left out]\n{end}"

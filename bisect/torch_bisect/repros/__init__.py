@@ -1,0 +1,1 @@
+"""What the user runs: its kind, its code, and the packages and files that it needs."""

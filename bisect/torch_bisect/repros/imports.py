@@ -1,0 +1,123 @@
+"""The modules that a repro imports, and the packages that have them."""
+
+import ast
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+
+from torch_bisect.repros.repro import Repro
+from torch_bisect.symptoms.statements import nodes_of
+
+# Where a package's name is not its module's.
+_PACKAGES = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "hydra": "hydra-core",
+    "IPython": "ipython",
+    "Levenshtein": "levenshtein",
+    "mpl_toolkits": "matplotlib",
+    "open_clip": "open-clip-torch",
+    "PIL": "pillow",
+    "pylab": "matplotlib",
+    "pynvml": "nvidia-ml-py",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "whisper": "openai-whisper",
+    "yaml": "pyyaml",
+}
+# No release of torch, torchvision, torchaudio, pytest or IPython brings one of these along.
+NEVER_INCLUDED = frozenset(
+    [
+        "accelerate",
+        "albumentations",
+        "cv2",
+        "datasets",
+        "diffusers",
+        "einops",
+        "h5py",
+        "lightning",
+        "matplotlib",
+        "pandas",
+        "pytorch_lightning",
+        "scipy",
+        "seaborn",
+        "skimage",
+        "sklearn",
+        "timm",
+        "torchmetrics",
+        "transformers",
+    ]
+)
+# Some releases of torch or Python have these and some do not, which may be the very failure.
+_COME_AND_GO = frozenset(
+    [
+        "asynchat",
+        "asyncore",
+        "audioop",
+        "caffe2",
+        "cgi",
+        "distutils",
+        "functorch",
+        "imghdr",
+        "imp",
+        "lib2to3",
+        "numpy",
+        "pipes",
+        "pkg_resources",
+        "setuptools",
+        "tomllib",
+        "torch",
+        "torchgen",
+        "triton",
+    ]
+)
+
+
+def imported_by(repro: Repro, surely: bool) -> list[str]:
+    """Top-level modules that are neither the user's nor Python's.
+
+    `surely` leaves out those in a function, a condition or a `try`.
+    """
+    names: list[str] = []
+    for source in _sources(repro, surely):
+        nodes = list(nodes_of(source))
+        for node in getattr(nodes[0], "body", ()) if surely and nodes else nodes:
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names.append(node.module)
+    tops = dict.fromkeys(name.partition(".")[0] for name in names)
+    return [name for name in tops if is_a_package(name) and not is_own(name, repro)]
+
+
+def is_a_package(module: str) -> bool:
+    return module not in sys.stdlib_module_names and module not in _COME_AND_GO
+
+
+def is_own(module: str, repro: Repro) -> bool:
+    tops = (repro.cwd, *repro.project, repro.project[-1] / "src")
+    return any(
+        os.path.isfile(top / f"{module}.py") or any((top / module).glob("*.py")) for top in tops
+    )
+
+
+def missing_message(modules: Iterable[str], where: str) -> str:
+    names = list(dict.fromkeys(modules))
+    packages = dict.fromkeys(_PACKAGES.get(name, name.replace("_", "-")) for name in names)
+    cure = shlex.join(word for package in packages for word in ("--with", package))
+    return f"The repro imports {', '.join(names)}, which {where}. Add: {cure}"
+
+
+def _sources(repro: Repro, surely: bool) -> list[bytes]:
+    sources = repro.sources()
+    if surely:  # Another module may itself be imported under a condition.
+        sources = {path: sources[path] for path in repro.entries[:1] if path in sources}
+    if repro.kind != "notebook":
+        return list(sources.values())
+    # A cell that does not parse must not hide the imports of the others.
+    return [part for source in sources.values() for part in re.split(rb"\n(?=# In\[)", source)]

@@ -1,0 +1,133 @@
+"""The files that a repro must see, and the folder that it runs in."""
+
+import ast
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from torch_bisect.errors import BadInputError
+from torch_bisect.repros.repro import Repro
+from torch_bisect.symptoms.statements import nodes_of
+
+# A path that is only mentioned must not bring the host's own programs and libraries along.
+_OF_THE_SYSTEM = re.compile(r"/((bin|boot|etc|lib\w*|run|sbin|usr|var/(lib|run))(/.*)?|home|opt)?")
+_SETTINGS = (".cfg", ".ini", ".json", ".toml", ".yaml", ".yml")
+_LARGEST_SETTINGS = 100_000
+_ENTRIES_A_FOLDER, _FOLDERS = 500, 300  # How far to look for links and settings.
+
+
+@dataclass(frozen=True)
+class Places:
+    """As a backend's request takes them."""
+
+    shared: tuple[Path, ...] = ()
+    visible: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+
+
+def find_places(
+    repro: Repro,
+    variables: Mapping[str, str],
+    given: Sequence[Path] = (),
+    writable: Sequence[Path] = (),
+) -> Places:
+    """`variables` are those that the user passes, and `given` the paths that they add."""
+    for path in given:
+        if not os.path.exists(path.expanduser()):
+            raise BadInputError(f"--files {path}: there is no such file or folder.")
+    kept = tuple(path.expanduser().resolve() for path in writable)
+    for path in kept:
+        if not path.exists():
+            path.mkdir(parents=True)
+    named = [part for word in repro.arguments for part in (word, word.partition("=")[2])]
+    named += variables.get("PYTHONPATH", "").split(os.pathsep)
+    own = [*repro.entries, repro.folder, repro.project[-1], *_paths(named, repro.cwd)]
+    own += [path.expanduser().absolute() for path in given]
+    nearby = list(_nearby(dict.fromkeys((repro.cwd, repro.folder, repro.project[-1]))))
+    texts = [*strings_in(repro.sources()), *variables.values(), *_in_settings(nearby)]
+    targets = [path.resolve() for path in nearby if path.is_symlink() and path.exists()]
+    mentioned = [
+        path
+        for path in (
+            *_paths((t for t in texts if t.startswith(("/", "~/", ".."))), repro.cwd),
+            *targets,
+        )
+        if not _OF_THE_SYSTEM.fullmatch(path.as_posix())
+    ]
+    # The temporary folder is everyone's, so the host's trials share what they name in it.
+    temporary = Path(tempfile.gettempdir())
+    visible = [path for path in mentioned if temporary in path.parents and path not in targets]
+    own += [path for path in mentioned if path not in (*visible, temporary)]
+    return Places(tuple(dict.fromkeys(own)), tuple(dict.fromkeys(visible)), kept)
+
+
+def folder_to_run_in(repro: Repro) -> Path:
+    """A notebook's own, as in Jupyter. A script's, if the files that it names are only there."""
+    if repro.kind == "notebook":
+        return repro.folder
+    if repro.kind != "script" or any(os.path.lexists(word) for word in repro.arguments):
+        return repro.cwd
+    names = [
+        text
+        for text in strings_in(repro.sources())
+        if re.fullmatch(r"[^/~\n\0][^\n\0]{2,200}", text)
+    ]
+
+    def found_in(folder: Path) -> int:
+        return sum(os.path.exists(folder / name) for name in names)
+
+    return max((repro.cwd, *repro.project), key=found_in)
+
+
+def _paths(words: Iterable[str], cwd: Path) -> Iterator[Path]:
+    """Those that exist outside `cwd`, or else the folder in which one would be made."""
+    for word in filter(None, words):
+        # Of a pattern, or of text that is yet to be filled in, the start is a path.
+        start = re.split(r"[*{%\n\0]", word)[0]
+        path = Path(os.path.normpath(cwd / os.path.expanduser(start)))
+        if not os.path.exists(path) and len(path.parts) > 3 and path.parent != Path.home():
+            path = path.parent
+        if os.path.exists(path) and not path.is_relative_to(cwd):
+            yield path
+
+
+def strings_in(sources: Mapping[Path, bytes]) -> Iterator[str]:
+    """Any of which may be a path."""
+    for path, source in sources.items():
+        if path.suffix in (".sh", ".bash"):
+            yield from _words_in(source.decode(errors="replace"))
+        for node in nodes_of(source):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield node.value
+            elif isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant):
+                call = node.left.func if isinstance(node.left, ast.Call) else None
+                if isinstance(call, ast.Attribute) and call.attr == "home":
+                    yield f"~/{node.right.value!s}"
+
+
+def _in_settings(paths: Iterable[Path]) -> Iterator[str]:
+    for path in paths:
+        with suppress(OSError):
+            if path.suffix in _SETTINGS and path.stat().st_size < _LARGEST_SETTINGS:
+                yield from _words_in(path.read_text(errors="replace"))
+
+
+def _words_in(text: str) -> list[str]:
+    return re.findall(r"""(?<![^\s"'=])(?:~|\.\.)?/[^\s"',;]+""", text.replace("$HOME/", "~/"))
+
+
+def _nearby(tops: Iterable[Path]) -> Iterator[Path]:
+    """The first entries of the first folders, but for hidden ones and environments."""
+    waiting = list(tops)
+    for folder in islice(waiting, _FOLDERS):
+        with suppress(OSError), os.scandir(folder) as entries:
+            found = [Path(one.path) for one in islice(entries, _ENTRIES_A_FOLDER)]
+            if not any(path.name in ("pyvenv.cfg", "conda-meta") for path in found):
+                found = [path for path in found if not path.name.startswith(".")]
+                waiting += [path for path in found if path.is_dir() and not path.is_symlink()]
+                yield from found

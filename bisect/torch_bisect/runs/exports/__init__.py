@@ -1,0 +1,1 @@
+"""A cell, written so that it can be rebuilt without torch-bisect."""

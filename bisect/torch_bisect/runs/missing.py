@@ -1,0 +1,60 @@
+"""A repro that lacks a package fails everywhere for that reason, so the run stops at once."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from torch_bisect.environments.requirements import name_of
+from torch_bisect.errors import BadInputError
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.repros.imports import (
+    NEVER_INCLUDED,
+    imported_by,
+    is_a_package,
+    is_own,
+    missing_message,
+)
+from torch_bisect.repros.needs import ADDED_IF_IMPORTED
+from torch_bisect.repros.repro import Repro
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.records import Trial
+from torch_bisect.symptoms.symptom import Symptom
+
+_NO_MODULE = re.compile(r"No module named '?(\w+)(?:'|$)")
+
+
+def check_before_installing(repro: Repro, cells: Sequence[Cell]) -> None:
+    """What can be told without a download."""
+    plain = {"pytest", *ADDED_IF_IMPORTED.values()}
+    if all(c.is_build and plain.issuperset(map(name_of, c.packages)) for c in cells):
+        imported = imported_by(repro, surely=True)
+        if NEVER_INCLUDED.intersection(imported):
+            absent = [name for name in imported if name not in ADDED_IF_IMPORTED]
+            raise BadInputError(missing_message(absent, "the cells would not have"))
+
+
+def check_trial(
+    journal: Journal, trial: Trial, repro: Repro, absent: Callable[[Sequence[str]], list[str]]
+) -> None:
+    """`absent` asks the trial's cell. Further into a run, such a cell is searched around."""
+    started, module = journal.started, missing_module(trial.symptom)
+    if not module or trial.position >= len(started.cells) or len(journal.evidence.fails) > 1:
+        return
+    if is_own(module, repro) or (started.match and re.search(started.match, str(trial.symptom))):
+        return
+    cell = started.cells[trial.position]
+    # That one cell of a matrix lacks what another has may be the very thing that is sought.
+    alike = {t.position for t in journal.trials if missing_module(t.symptom) == module}
+    same_packages = len({one.packages for one in started.cells if not one.frozen}) <= 1
+    if (cell.is_build and same_packages) or len(alike | {trial.position}) == len(started.cells):
+        modules = [module, *absent(imported_by(repro, surely=True))]
+        message = missing_message(modules, f"{cell.id} does not have")
+        own = ". That serves builds: an interpreter or image needs it installed."
+        raise BadInputError(message + own * (not cell.is_build))
+
+
+def missing_module(symptom: Symptom | None) -> str | None:
+    for one in (symptom, *symptom.causes) if symptom else ():
+        found = _NO_MODULE.match(one.message) if one.name.endswith("Error") else None
+        if found and is_a_package(found[1]) and not found[1].startswith("_"):
+            return found[1]
+    return None

@@ -1,0 +1,144 @@
+"""Each trial starts from the user's files and leaves them as they were, overlay or none."""
+
+import functools
+import http.server
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from support.tools import cli, cli_json, state_of, write_files
+from torch_bisect.backends.copies import sort_files
+from torch_bisect.backends.request import Request, Target
+from torch_bisect.backends.venv import VenvBackend
+from torch_bisect.errors import BadInputError
+from torch_bisect.host.gpus import Host
+
+VANDAL = """
+import os, shutil, sys, tempfile
+from pathlib import Path
+import helper
+here = Path(__file__).parent
+marks = [Path(top, "mark") for top in (here, Path.home(), tempfile.gettempdir(), sys.argv[1])]
+assert not [mark for mark in marks if mark.exists()]
+assert [Path(name).read_text() for name in ("kept.txt", "old/a", "linked/rows")] == ["1", "2", "3"]
+assert Path("~/sets/rows").expanduser().read_text() + Path(sys.argv[1], "rows").read_text() == "45"
+assert os.path.getsize("data/huge.bin") == 10**11 and len(os.listdir("many")) == 2100
+for mark in [*marks, Path("kept.txt"), Path("linked/rows"), Path("data/index"), here / "helper.py"]:
+    mark.write_text("changed")
+shutil.rmtree("old")
+for risky in ("data/huge.bin", "many/0", {absolute!r}):
+    try:
+        open(risky, "w").close()
+    except OSError:
+        pass
+raise KeyError("the end")
+"""
+
+
+@pytest.mark.parametrize("overlay", ["1", "0"])
+def test_no_trial_sees_what_another_wrote_and_nothing_is_changed(
+    backend_name, one_build, overlay, tmp_path, folder
+):
+    source = VANDAL.format(absolute=str(folder / "kept.txt"))
+    write_files({"r.py": source, "helper.py": "", "kept.txt": "1", "old/a": "2", "data/a": ""})
+    write_files({"../elsewhere/rows": "3", "../home/sets/rows": "4", "../a, b:c/rows": "5"})
+    write_files({f"many/{number}": "x" for number in range(2100)})
+    Path("linked").symlink_to(tmp_path / "elsewhere")
+    Path("data/huge.bin").touch()
+    os.truncate("data/huge.bin", 10**11)  # A hole: to copy it would fill the disk.
+    before = state_of(tmp_path)
+    flags = (*one_build[:-1], "--backend", backend_name, "--", tmp_path / "a, b:c")
+    report = cli_json("run", "r.py", *flags, HOME=tmp_path / "home", TORCH_BISECT_OVERLAY=overlay)
+    assert len(report["trials"]) > 1
+    assert {trial["symptom"] for trial in report["trials"]} == {"KeyError at r.py:19: 'the end'"}
+    assert f'File "{folder}/r.py"' in Path(report["trials"][0]["log"]).read_text()
+    assert state_of(tmp_path) == before
+    assert any("is read-only" in note for note in report["notes"]) == (overlay == "0")
+
+
+@pytest.mark.parametrize("overlay", ["1", "0"])
+def test_what_is_written_to_a_writable_folder_is_kept(backend_name, one_build, overlay):
+    write_files({"r.py": "open('sets/mnist', 'w'); open('other', 'w')"})
+    flags = (*one_build, "--backend", backend_name, "--writable", "sets")
+    report = cli_json("run", "r.py", *flags, TORCH_BISECT_OVERLAY=overlay)
+    assert report["verdict"] == "always_passes"
+    assert (Path("sets/mnist").exists(), Path("other").exists()) == (True, False)
+
+
+def test_weights_are_fetched_once_and_the_users_own_are_used(backend_name, one_build, tmp_path):
+    asked = []
+
+    class Hub(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    name = f"{tmp_path.name}-{os.getpid()}.pth"
+    write_files({f"../hub/{name}": "w", f"../theirs/hub/checkpoints/own-{name}": "w" * 2_000_000})
+    handler = functools.partial(Hub, directory=tmp_path / "hub")
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        source = f"""
+        import torch
+        torch.load = lambda path, **_: open(path).read()
+        for name in ("{name}", "own-{name}"):
+            url = "http://127.0.0.1:{server.server_port}/" + name
+            assert torch.hub.load_state_dict_from_url(url)[0] == "w"
+        """
+        write_files({"r.py": source})
+        before = state_of(tmp_path / "theirs")
+        for _ in range(2):
+            flags = (*one_build, "--backend", backend_name)
+            report = cli_json("run", "r.py", *flags, TORCH_HOME=tmp_path / "theirs")
+            assert report["verdict"] == "always_passes"
+        server.shutdown()
+    assert asked == [f"/{name}"]
+    assert state_of(tmp_path / "theirs") == before
+
+
+def test_compile_caches_are_each_trials_own(two_cells):
+    source = """
+    import os
+    for name in ("TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"):
+        os.mkdir(os.environ[name])
+    os.mkdir(os.environ["CUDA_CACHE_PATH"])
+    """
+    write_files({"r.py": source})
+    report = cli_json("run", "r.py", *two_cells, TRITON_CACHE_DIR=Path.cwd())
+    assert [trial["outcome"] for trial in report["trials"]] == ["pass", "pass"]
+
+
+def test_a_machine_that_can_protect_nothing_stops_when_large_data_changes(folder, tmp_path):
+    write_files({"small": "1", "large": "", "../scratch/x": ""})
+    os.truncate("large", 10**9)
+    backend = VenvBackend(Host())
+    del backend._ways[:-1]
+    request = Request(
+        ("-c", "open('small', 'w'); open('large', 'w')"), 60, folder, tmp_path / "scratch"
+    )
+    with pytest.raises(BadInputError, match="large changed during a trial"):
+        backend.execute(Target(Path(sys.executable)), request)
+    assert Path("small").read_text() == "1"
+
+
+def test_a_folder_with_many_files_is_linked_whole_unless_it_holds_the_repro(folder):
+    write_files({f"many/{number}": "" for number in range(2100)})
+    assert list(sort_files(folder, ())) == [(folder / "many", False)]
+    assert len(list(sort_files(folder, [folder / "many/1"]))) == 2101
+
+
+def test_a_repro_that_prints_gigabytes_fills_neither_memory_nor_the_disk(two_cells):
+    source = """
+    import os, sys
+    for _ in range(2000):
+        os.write(1, b"x" * 10**6)
+    peak = next(x for x in open("/proc/%d/status" % os.getppid()) if x.startswith("VmHWM"))
+    assert int(peak.split()[1]) < 100_000
+    """
+    write_files({"r.py": source})
+    assert "the repro passes" in cli("run", "r.py", *two_cells).stdout
+    used = subprocess.run(["du", "-sm", ".torch-bisect"], capture_output=True, check=True)
+    assert int(used.stdout.split()[0]) < 10

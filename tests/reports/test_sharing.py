@@ -137,7 +137,7 @@ def test_the_posterior_is_plotted_with_its_mass_at_the_boundary(open_page):
 
 def test_memory_is_plotted_when_it_is_compared(two_cells, open_page):
     write_files(
-        {"r.py": "import os; kept = b'x' * 4 * 10**8 * int(os.environ['TORCH_BISECT_CELL'][1])"}
+        {"r.py": "import os; kept = int(os.environ['TORCH_BISECT_CELL'][1]) * 4 * 10**8 * b'x'"}
     )
     cli("run", "r.py", *two_cells, "--compare", "memory")
     rows = (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import ROOT, cli, cli_json, edges, outcomes, x86_64_only
+from support.tools import ROOT, cli, cli_json, edges, outcomes, state_of, x86_64_only
 from torch_bisect.environments.pythons import fetch_python, python_in
 from torch_bisect.resources import INCELL
 
@@ -49,6 +49,17 @@ def test_each_example_gives_its_boundaries(engine, name, good, bad, expected):
     report = cli_json("run", ROOT / f"examples/{name}.py", *ends, "--backend=docker", "--gpu=none")
     assert edges(report, "torch") == expected
     assert {boundary["cause"] for boundary in report["boundaries"]} == {"torch"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("script", ["lightning_project/train.py", "resume_trainer/finetune.py"])
+def test_a_project_is_bisected_from_its_own_requirements(script):
+    before = state_of(ROOT / "examples")
+    ends = ("--good", "2.5.0", "--bad", "2.6.0", "--gpu=none", "--deterministic")
+    report = cli_json("run", ROOT / "examples" / script, *ends)
+    assert edges(report, "torch") == [("breaks", "2.5.1", "2.6.0")]
+    assert any("Set aside" in note and "torch==2.4.1" in note for note in report["notes"])
+    assert state_of(ROOT / "examples") == before
 
 
 @pytest.mark.slow

@@ -21,6 +21,7 @@ def find_end(name: str, cells: Sequence[Cell]) -> int:
     if found is None:
         raise BadInputError(f"No cell has torch {name}. {neighbours(wanted, known)}")
     same = [i for i, version in versions.items() if version == found]
+    same = [i for i in same if not cells[i].frozen] or same  # A snapshot goes by its name.
     matches = [
         i
         for i in same

@@ -61,7 +61,11 @@ def find_places(
     ]
     # The temporary folder is everyone's, so the host's trials share what they name in it.
     temporary = Path(tempfile.gettempdir())
-    visible = [path for path in mentioned if temporary in path.parents and path not in targets]
+    visible = [
+        path
+        for path in mentioned
+        if temporary in path.parents and path not in targets and Path.home() not in path.parents
+    ]
     own += [path for path in mentioned if path not in (*visible, temporary)]
     return Places(tuple(dict.fromkeys(own)), tuple(dict.fromkeys(visible)), kept)
 

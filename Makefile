@@ -1,12 +1,14 @@
 # make bisect [REPRO=repro.py] [GOOD=1.13.1] [BAD=2.6.0] [MATRIX=file] [ARGS='--with scipy']
 # make gpu-check [ARGS='--gpu 1']
 # make test [ARGS='-e test -- -k search']
+# make bench [ARGS='--megabits 100']
+# make soak [ARGS='--faults 20 --seed 2']
 PYTHON ?= python3
 
 # These reach scripts/make.py as variables, unexpanded, so no shell or make ever parses them.
 $(foreach name,REPRO GOOD BAD MATRIX ARGS,$(eval override $(name) := $$(value $(name))))
 export REPRO GOOD BAD MATRIX ARGS
 
-.PHONY: bisect gpu-check test
-bisect gpu-check test:
+.PHONY: bench bisect gpu-check soak test
+bench bisect gpu-check soak test:
 	@"$(PYTHON)" scripts/make.py $@

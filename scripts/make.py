@@ -80,13 +80,17 @@ def main(target: str) -> None:
         fail(2, f"ARGS cannot be split into words: {error}.")
     if target == "test":
         set_up("tox", "tox>=4.21")
-        command = ["tox", "run"]
+        command = ["-I", "-m", "tox", "run"]
+    elif target in ("bench", "soak"):
+        set_up("bench", "--editable", ".[bench]")
+        command = ["-E", "-s", str(ROOT / "scripts" / "stress" / f"{target}.py")]
     else:
         set_up("torch-bisect", "--editable", ".")
-        command = ["torch_bisect", *(bisect_arguments(given) if target == "bisect" else [target])]
+        words = bisect_arguments(given) if target == "bisect" else [target]
+        command = ["-I", "-m", "torch_bisect", *words]
     # A make that the repro or a test runs must not inherit this one's variables.
     os.environ.pop("MAKEFLAGS", None)
-    os.execv(PYTHON, [PYTHON, "-I", "-m", *command, *extra])
+    os.execv(PYTHON, [PYTHON, *command, *extra])
 
 
 if __name__ == "__main__":

@@ -17,9 +17,12 @@ from hypothesis import settings
 
 from support.catalog import disagreements
 from support.tools import KEEPING, PLANTING, ROOT, WITH_KERNELS, Quiet, missing
+from torch_bisect.environments import resolve
 from torch_bisect.environments.install import Installer
 from torch_bisect.environments.offers import list_builds
+from torch_bisect.environments.seals import stamp_bytecode
 from torch_bisect.environments.store import Store
+from torch_bisect.matrix.cells import Cell
 from torch_bisect.matrix.expand import expand
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import Entry
@@ -94,6 +97,10 @@ def cell_of_1_9(builds):
 def real_torch(_own_store, _held_to_the_catalog, cell_of_1_9):
     """torch 1.9.0, which is quick to import, in an environment that a container can use too."""
     with Installer(_own_store, Quiet(), for_container=True).environment(cell_of_1_9) as made:
+        # Trials leave no bytecode in what they take for an existing interpreter.
+        subprocess.run([made.python, "-I", "-c", "import json, platform, torch"], check=True)
+        for top in made.seals:
+            stamp_bytecode(top)
         yield made
 
 
@@ -195,3 +202,17 @@ def dead_address():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield "{}:{}".format(*held.getsockname())
+
+
+@pytest.fixture
+def build(monkeypatch, tmp_path):
+    """Environments with a small real wheel in the place of torch, in a store of their own."""
+    monkeypatch.setattr(resolve, "_torch", lambda cell: "charset-normalizer==3.4.0")
+    python = "{}.{}".format(*sys.version_info)
+
+    def build(*pins):
+        installer = Installer(Store(tmp_path / "store", 10**10), Quiet(), for_container=False)
+        with installer.environment(Cell("x", "1", python=python, pins=pins)) as made:
+            return made
+
+    return build

@@ -13,7 +13,7 @@ from pathlib import Path
 import requests
 import tomllib
 from packaging.version import Version
-from pypi_simple import NoSuchProjectError
+from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError
 
 import conda
 import wheels
@@ -111,14 +111,18 @@ def add_conda(rows: Rows) -> None:
 def add_torchvision(rows: Rows) -> None:
     released = {
         version: min(wheel.upload_time for wheel in some.values() if wheel.upload_time)
-        for (version, os), some in wheels.list_wheels(index_url()).items()
+        for (version, os), some in wheels.list_wheels(_pypi()).items()
         if os == "linux"
     }
-    matches = wheels.match_torchvision(index_url(), released)
+    matches = wheels.match_torchvision(_pypi(), released)
     for key in rows.facts:
         if Version(key[0]) in matches:
             basis = MEASURED if key[2] == "pypi" else "torchvision"
             rows.put(key, {"torchvision": matches[Version(key[0])]}, basis)
+
+
+def _pypi() -> str:
+    return index_url() or PYPI_SIMPLE_ENDPOINT
 
 
 def main() -> None:
@@ -128,7 +132,7 @@ def main() -> None:
     if OUTPUT.exists() and "--again" not in sys.argv:
         add_measured_before(rows)
     try:
-        add_wheels(rows, "pypi", index_url())
+        add_wheels(rows, "pypi", _pypi())
         for variant in sorted({key[3] for key in rows.facts}):
             try:
                 add_wheels(rows, "pytorch", f"{torch_index_url()}/{variant}/", variant)

@@ -72,14 +72,14 @@ def test_the_callers_uv_settings_do_not_change_a_lock(locked, monkeypatch, folde
     assert locked()[0]["numpy"] == "1.20.3"
 
 
-def test_an_environment_is_reused_and_has_its_bytecode(cell, real_torch):
+def test_an_environment_is_reused_and_its_lock_takes_any_patch_of_python(cell, real_torch):
     progress = Quiet()
     with Installer(Store.from_settings(), progress, for_container=True).environment(cell) as again:
         assert again.python == real_torch.python
     assert not [
         line for line in progress.lines if line.startswith(("Fetch", "Install", "Download"))
     ]
-    assert list(again.folders[0].glob("lib/*/site-packages/torch/__pycache__/__init__.*.pyc"))
+    assert 'requires-python = ">=3.7"' in again.lock.text
 
 
 def test_an_install_that_cannot_fit_is_refused_before_it_downloads(cell, real_torch, tmp_path):

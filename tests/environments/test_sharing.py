@@ -1,40 +1,19 @@
 import json
 import shutil
 import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
-import pytest
-
-from support.tools import Quiet
-from torch_bisect.environments import resolve
-from torch_bisect.environments.install import Installer
+from support.tools import file_in
+from torch_bisect.environments.seals import stamp_bytecode
 from torch_bisect.environments.store import Store
-from torch_bisect.matrix.cells import Cell
-
-
-@pytest.fixture
-def build(monkeypatch, tmp_path):
-    """Environments with a small real wheel in the place of torch, in a store of their own."""
-    monkeypatch.setattr(resolve, "_torch", lambda cell: "charset-normalizer==3.4.0")
-    installer = Installer(Store(tmp_path / "store", 10**10), Quiet(), for_container=False)
-    python = "{}.{}".format(*sys.version_info)
-
-    def build(*pins):
-        with installer.environment(Cell("x", "1", python=python, pins=pins)) as made:
-            return made
-
-    return build
-
-
-def file_in(environment, pattern):
-    [path] = environment.folders[0].glob(f"lib/*/site-packages/{pattern}")
-    return path
 
 
 def test_a_wheel_that_the_store_has_is_linked_with_its_bytecode_and_its_scripts(build):
-    first, second = build("six==1.15.0"), build("six==1.16.0")
+    first = build("six==1.15.0")
+    subprocess.run([first.python, "-I", "-c", "import charset_normalizer"], check=True)
+    stamp_bytecode(first.folders[0])
+    second = build("six==1.16.0")
     for pattern in ("charset_normalizer/api.py", "charset_normalizer/__pycache__/api.*.pyc"):
         assert file_in(first, pattern).samefile(file_in(second, pattern))
     assert "1.16.0" in file_in(second, "six.py").read_text()

@@ -101,18 +101,21 @@ def test_an_exported_image_shows_the_failure_with_no_torch_bisect(bisected, engi
     assert b"AssertionError: it has Mish" in failure.value.stderr
 
 
-def test_the_exported_lock_and_tox_configuration_hold_the_boundary(bisected):
+@pytest.mark.parametrize(
+    ("side", "said"),
+    [("good", "good: OK"), pytest.param("bad", "it has Mish", marks=pytest.mark.slow)],
+)
+def test_the_exported_lock_and_tox_configuration_hold_the_boundary(bisected, side, said):
     cli("export", "good", "--format", "lock")
     assert Lock(Path("pylock.1-8-1-cu102.toml").read_text()).versions["torch"] == "1.8.1"
     cli("export", "--format", "tox")
-    command = [sys.executable, "-m", "tox", "-c", "torch-bisect-tox/tox.toml"]
+    command = [sys.executable, "-m", "tox", "-c", "torch-bisect-tox/tox.toml", "-e", side]
     try:
         done = subprocess.run(command, capture_output=True, text=True)
     finally:
         shutil.rmtree("torch-bisect-tox")
-    assert "good: OK" in done.stdout, done.stdout + done.stderr
-    assert "bad: FAIL code 1" in done.stdout
-    assert "AssertionError: it has Mish" in done.stdout + done.stderr
+    assert said in done.stdout + done.stderr
+    assert done.returncode == (side == "bad")
 
 
 def test_a_snapshot_is_rebuilt_as_the_good_end_and_the_package_that_moved_is_blamed(real_torch):

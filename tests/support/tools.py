@@ -100,3 +100,8 @@ def state_of(folder):
     """Everything in it but the runs, with each file's time and size."""
     paths = (path for path in Path(folder).rglob("*") if ".torch-bisect" not in path.parts)
     return {p: p.is_file() and (p.stat().st_mtime_ns, p.stat().st_size) for p in paths}
+
+
+def file_in(environment, pattern):
+    [path] = environment.folders[0].glob(f"lib/*/site-packages/{pattern}")
+    return path

@@ -22,6 +22,7 @@ from torch_bisect.backends.files import empty_home, overlays_wanted
 from torch_bisect.backends.gpu_routes import NO_GPU, Route, routes
 from torch_bisect.backends.images import base_image, named_image
 from torch_bisect.backends.mounts import View, copied, overlaid
+from torch_bisect.backends.owners import has_ended, this_process
 from torch_bisect.backends.request import Request, StartError, Target, read_ending, write_request
 from torch_bisect.backends.terminal import connect_terminal
 from torch_bisect.backends.variables import for_downloads, isolation
@@ -59,7 +60,7 @@ class DockerBackend:
                 else "no Docker engine answers"
             ) from None
         with _engine_faults():
-            self._remove_unstarted()
+            self._remove_abandoned()
             self._base = base_image(self._client, progress)
         self.route = self._find_route(host)
 
@@ -147,7 +148,7 @@ class DockerBackend:
             network_mode="host",
             shm_size=self._info["MemTotal"] // 2,  # As on the host; a DataLoader outgrows 64 MB.
             security_opt=["label=disable"],  # Else SELinux refuses the mounts.
-            labels=[LABEL],
+            labels={LABEL: this_process()},
             # If this process is killed, the engine closes the input, and the supervisor exits.
             stdin_open=True,
             tty=tty,
@@ -181,11 +182,12 @@ class DockerBackend:
                 self._client.api.inspect_container(container)  # Raises once it is gone.
                 time.sleep(0.01)
 
-    def _remove_unstarted(self) -> None:
-        """Left by a run that was killed between creating a container and starting it."""
-        filters: dict[str, Any] = {"label": LABEL, "status": "created"}
-        for container in self._client.api.containers(all=True, filters=filters):
-            if container["Created"] < time.time() - 60:
+    def _remove_abandoned(self) -> None:
+        """Left by a run that was killed before it had started one, or by an engine that stopped."""
+        for container in self._client.api.containers(all=True, filters={"label": LABEL}):
+            ended = has_ended(container["Labels"][LABEL])
+            is_stale = container["State"] != "running" and container["Created"] < time.time() - 60
+            if is_stale if ended is None else ended:
                 self._remove(container["Id"])
 
 

@@ -39,7 +39,7 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
 
 def roots_of(paths: Iterable[Path], writable: Iterable[Path]) -> list[Path]:
     """The outermost folders that hold these paths. A file stands for its folder."""
-    folders = {(path if path.is_dir() else path.parent).resolve() for path in paths}
+    folders = {(path if os.path.isdir(path) else path.parent).resolve() for path in paths}
     roots: list[Path] = []
     for folder in sorted(filter(is_shareable, folders)):
         if folder.is_dir() and not within(folder, (*roots, *writable)):

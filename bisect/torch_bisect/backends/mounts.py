@@ -55,7 +55,8 @@ def copied(target: Target, request: Request, route: Route) -> View:
 
 
 def _roots(request: Request) -> list[Path]:
-    return roots_of((request.folder, *request.shared, *request.visible), request.written)
+    visible = filter(os.path.exists, request.visible)
+    return roots_of((request.folder, *request.shared, *visible), request.written)
 
 
 def _view(
@@ -70,7 +71,9 @@ def _view(
     named = [
         _bind(path, path.resolve(), read_only=True)
         for path in (*request.shared, *request.visible)
-        if is_shareable(path) and not within(path, (*roots, *request.written)) and path.exists()
+        if is_shareable(path)
+        and not within(path, (*roots, *request.written))
+        and os.path.exists(path)
     ]
     mounts = [
         *named,

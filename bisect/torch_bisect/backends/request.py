@@ -30,7 +30,7 @@ class Request:
     shared: tuple[Path, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     writable: tuple[Path, ...] = ()  # What it writes to these is kept.
-    visible: tuple[Path, ...] = ()  # Shared with a container, and left alone on the host.
+    visible: tuple[Path, ...] = ()  # Loose in the temporary folder. Only an overlay protects them.
 
     @property
     def written(self) -> tuple[Path, ...]:

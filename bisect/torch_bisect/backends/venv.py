@@ -49,7 +49,8 @@ class VenvBackend:
 
     def _over_home(self, target: Target, request: Request) -> Ending:
         home = [Path.home()] if Path.home().is_dir() else []
-        return self._over_folders(target, replace(request, shared=(*request.shared, *home)))
+        shared = (*request.shared, *request.visible, *home)
+        return self._over_folders(target, replace(request, shared=shared))
 
     def _over_folders(self, target: Target, request: Request) -> Ending:
         roots = roots_of((request.folder, *request.shared), request.written)

@@ -28,6 +28,7 @@ def cache(
     Example: TORCH_BISECT_CACHE_LIMIT=10GB torch-bisect cache trim
     """
     store = Store.from_settings()
+    store.tidy()
     if action is Action.TRIM:
         store.trim()
     elif action is Action.CLEAR:

@@ -9,8 +9,8 @@ from typing import Any
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from torch_bisect.environments.locks import tomllib
 from torch_bisect.environments.requirements import Needs, fit_to_cells, parse_requirement
+from torch_bisect.environments.settings import tomllib
 from torch_bisect.errors import BadInputError
 from torch_bisect.texts import read_file
 

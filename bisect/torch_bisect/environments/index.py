@@ -5,19 +5,28 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from platform import machine
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-import requests
 from packaging import tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
-from pypi_simple import PYPI_SIMPLE_ENDPOINT, DistributionPackage, NoSuchProjectError, PyPISimple
-from requests.adapters import HTTPAdapter, Retry
 
 from torch_bisect.catalog.install_lines import TORCH_INDEX
+from torch_bisect.environments.credentials import put_aside, stripped
+from torch_bisect.environments.settings import read_settings
+from torch_bisect.environments.store import Store
 from torch_bisect.errors import MachineError
 
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage
+    from requests import Session
+
 OLDEST_PYTHON_MINOR = 7  # Every 1.x has a wheel for 3.7, and uv drives nothing older.
+_FRESH_SECONDS = 600  # As long as PyPI itself lets a client keep a page.
+_out_of_reach: dict[object, str] = {}
 
 
 class UnreachableError(MachineError):
@@ -39,9 +48,9 @@ class Wheel:
     uploaded: datetime | None
 
 
-def index_url() -> str:
-    names = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
-    return next(filter(None, map(os.environ.get, names)), PYPI_SIMPLE_ENDPOINT)
+def index_url() -> str | None:
+    """None for PyPI."""
+    return read_settings().index
 
 
 def torch_index_url() -> str:
@@ -49,7 +58,9 @@ def torch_index_url() -> str:
 
 
 def pypi_wheels(project: str) -> list[Wheel]:
-    return [wheel for wheel in _wheels(index_url(), project, retries=3) if not wheel.version.local]
+    return [
+        wheel for wheel in _wheels(index_url() or "", project, retries=3) if not wheel.version.local
+    ]
 
 
 def variant_wheels(project: str, variant: str) -> list[Wheel]:
@@ -59,13 +70,56 @@ def variant_wheels(project: str, variant: str) -> list[Wheel]:
     return [wheel for wheel in listed if wheel.version.local in (None, variant)]
 
 
+@cache
+def answers(url: str) -> bool:
+    import requests
+
+    try:
+        with requests.Session() as session:
+            return (
+                url.startswith("file:") or _set_up(session, url, 0).head(url, timeout=5) is not None
+            )
+    except requests.RequestException:
+        return False
+
+
+def offline_notes() -> list[str]:
+    return [
+        f"{where} is out of reach, so releases are those that it had when last asked."
+        for where in sorted(set(_out_of_reach.values()))
+    ]
+
+
 def _wheels(url: str, project: str, retries: int, absent: tuple[int, ...] = ()) -> list[Wheel]:
-    """Those of final releases that this machine can install."""
-    retry = Retry(total=retries, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
+    """Those of final releases that this machine can install. An empty `url` is PyPI's."""
+    memos, question = Store.from_settings().memos, ("wheels", put_aside(url), project, machine())
+    rows = memos.recall(question, 0 if url.startswith("http:") else _FRESH_SECONDS)
+    if rows is None:
+        try:
+            wheels = _listed(url, project, retries, absent)
+        except UnreachableError as error:
+            if (rows := memos.recall(question)) is None:
+                raise
+            _out_of_reach[question] = error.where
+        else:
+            _out_of_reach.pop(question, None)
+            memos.keep(question, [(w.version, w.python, w.url, w.uploaded) for w in wheels])
+            return wheels
+    return [
+        Wheel(Version(version), python, address, time and datetime.fromisoformat(time))
+        for version, python, address, time in rows
+    ]
+
+
+def _listed(url: str, project: str, retries: int, absent: tuple[int, ...]) -> list[Wheel]:
+    # These are slow to import, and a warm run needs neither.
+    import requests
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple
+
+    url = url or PYPI_SIMPLE_ENDPOINT
     try:
         with PyPISimple(url) as client:
-            for scheme in ("http://", "https://"):
-                client.s.mount(scheme, HTTPAdapter(max_retries=retry))
+            _set_up(client.s, url, retries)
             packages = client.get_project_page(project, timeout=(10, 30)).packages
     except (requests.RequestException, NoSuchProjectError, ValueError) as error:
         # The error's own text may hold the index's password.
@@ -79,7 +133,23 @@ def _wheels(url: str, project: str, retries: int, absent: tuple[int, ...] = ()) 
     return [wheel for package in packages for wheel in _usable(package, platforms)]
 
 
-def _usable(package: DistributionPackage, platforms: set[str]) -> Iterator[Wheel]:
+def _set_up(session: "Session", url: str, retries: int) -> "Session":
+    from requests.adapters import HTTPAdapter, Retry
+
+    retry = Retry(total=retries, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
+    settings, address = read_settings(), urlsplit(stripped(url))
+    for scheme in ("http", "https"):
+        session.mount(f"{scheme}://", HTTPAdapter(max_retries=retry))
+        if settings.proxy:
+            session.proxies[scheme] = settings.proxy
+    if {address.netloc, address.hostname}.intersection(settings.insecure_hosts):
+        session.verify = False
+    elif settings.certificates:
+        session.verify = settings.certificates
+    return session
+
+
+def _usable(package: "DistributionPackage", platforms: set[str]) -> Iterator[Wheel]:
     try:
         _, version, _, wheel_tags = parse_wheel_filename(package.filename)
     except InvalidWheelFilename:
@@ -87,7 +157,7 @@ def _usable(package: DistributionPackage, platforms: set[str]) -> Iterator[Wheel
     if package.is_yanked or version.is_prerelease:
         return
     digest = package.digests.get("sha256")
-    url = package.url + (f"#sha256={digest}" if digest else "")
+    url = put_aside(package.url) + (f"#sha256={digest}" if digest else "")
     for tag in wheel_tags:
         minor = re.fullmatch(r"cp3(\d+)", tag.interpreter)
         if tag.platform not in platforms or tag.abi.endswith("t"):

@@ -1,41 +1,41 @@
 """A lock: a pylock.toml, with conda-forge's packages, if any, in a table of our own."""
 
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from torch_bisect.environments.conda import CondaPackage
-
-if sys.version_info >= (3, 11):
-    import tomllib as tomllib
-else:
-    import tomli as tomllib
+from torch_bisect.environments.settings import tomllib
 
 
 @dataclass(frozen=True)
 class Lock:
     text: str = 'lock-version = "1.0"\ncreated-by = "torch-bisect"\npackages = []\n'
 
+    @cached_property
+    def _content(self) -> dict[str, Any]:
+        return tomllib.loads(self.text)
+
     @property
     def wheels(self) -> dict[str, str]:
         """The versions that uv installs."""
-        packages = tomllib.loads(self.text).get("packages", ())
+        packages = self._content.get("packages", ())
         return {package["name"]: package.get("version", "unknown") for package in packages}
 
     @property
     def pins(self) -> dict[str, str]:
         """For each of `wheels`, a requirement that gives that very package."""
-        packages = tomllib.loads(self.text).get("packages", ())
+        packages = self._content.get("packages", ())
         return {package["name"]: _pin(package) for package in packages}
 
     @property
     def hashes(self) -> dict[str, str]:
         """What identifies the wheels of each package that has hashes for all of them."""
         found = {}
-        for package in tomllib.loads(self.text).get("packages", ()):
+        for package in self._content.get("packages", ()):
             files = package.get("wheels") or [package.get("archive", {})]
             hashes = [file.get("hashes", {}).get("sha256") for file in files]
             if all(hashes):
@@ -46,7 +46,7 @@ class Lock:
     def requirements(self) -> list[str]:
         """`pins` with their hashes. They name no index, so they outlast a mirror."""
         lines = []
-        for package in tomllib.loads(self.text).get("packages", ()):
+        for package in self._content.get("packages", ()):
             files = [
                 *package.get("wheels", ()),
                 package.get("archive", {}),
@@ -58,7 +58,7 @@ class Lock:
 
     @property
     def conda(self) -> list[CondaPackage]:
-        table = tomllib.loads(self.text).get("tool", {}).get("torch-bisect", {})
+        table = self._content.get("tool", {}).get("torch-bisect", {})
         return [CondaPackage(**package) for package in table.get("conda", ())]
 
     @property
@@ -73,7 +73,7 @@ class Lock:
         """Bytes for each package, where the index gives them."""
         return {package.name: package.size for package in self.conda} | {
             package["name"]: max(wheel.get("size", 0) for wheel in package.get("wheels", [{}]))
-            for package in tomllib.loads(self.text).get("packages", ())
+            for package in self._content.get("packages", ())
         }
 
     def with_conda(self, packages: Sequence[CondaPackage]) -> "Lock":

@@ -16,10 +16,12 @@ from torch_bisect.environments import conda
 from torch_bisect.environments.index import (
     OLDEST_PYTHON_MINOR,
     UnreachableError,
+    offline_notes,
     pypi_wheels,
     torch_index_url,
     variant_wheels,
 )
+from torch_bisect.environments.store import Store
 from torch_bisect.errors import BadInputError, FatalError, MachineError
 from torch_bisect.host.system import catalog_os
 from torch_bisect.matrix.offer import Offer
@@ -70,7 +72,12 @@ def gather(entries: Sequence[Entry], on_pypi: Sequence[Build], for_gpu: bool) ->
             if demanded:
                 raise
             notes.append(str(error))
-    return Offer(builds, fallback, lambda build: _cudnns(build.source, build.cuda), tuple(notes))
+    return Offer(
+        builds,
+        fallback,
+        lambda build: _cudnns(build.source, build.cuda),
+        (*notes, *offline_notes()),
+    )
 
 
 def explain_absence(error: NoSuchVariantError, offer: Offer) -> FatalError:
@@ -126,11 +133,22 @@ def _variant_builds(variants: set[str], on_pypi: Sequence[Build]) -> list[Build]
 
 
 def _conda_builds() -> list[Build]:
-    listed = []
-    for record in conda.records_of("pytorch"):
-        variant, python = conda.variant_of(record), conda.python_of(record)
-        if variant and python and Version(python).minor >= OLDEST_PYTHON_MINOR:
-            listed.append((Version(str(record.version)), variant, python, record.timestamp))
+    memos, question = Store.from_settings().memos, ("conda builds", platform.machine())
+    try:
+        rows = [
+            (str(one.version), conda.variant_of(one), conda.python_of(one), one.timestamp)
+            for one in conda.records_of("pytorch")
+        ]
+        memos.keep(question, rows)
+    except MachineError:
+        if (kept := memos.recall(question)) is None:
+            raise
+        rows = [(a, b, c, time and datetime.fromisoformat(time)) for a, b, c, time in kept]
+    listed = [
+        (Version(version), variant, python, time)
+        for version, variant, python, time in rows
+        if variant and python and Version(python).minor >= OLDEST_PYTHON_MINOR
+    ]
     return _builds("conda-forge", listed)
 
 

@@ -4,9 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from torch_bisect.environments import conda
+from torch_bisect.environments.bytecode import compile_start_up
+from torch_bisect.environments.seals import seal
 from torch_bisect.environments.uv import InstallError
 from torch_bisect.errors import MachineError
 
@@ -20,6 +23,7 @@ print(os.path.realpath(getattr(sys, "_base_executable", sys.executable)))
 """
 
 
+@cache
 def host_python(version: str) -> Path | None:
     for candidate in filter(None, (sys.executable, shutil.which(f"python{version}"))):
         try:
@@ -50,4 +54,8 @@ def fetch_python(version: str, scratch: Path, prefix: Path) -> None:
         raise MachineError(
             f"No Python {version}. {error} Or put python{version} on PATH and give --backend venv."
         ) from None
+    compile_start_up(python_in(scratch / "python"))
+    seal(scratch / "python")
+    if prefix.exists():
+        prefix.rename(scratch / "damaged")
     (scratch / "python").rename(prefix)

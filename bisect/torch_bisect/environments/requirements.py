@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
+from torch_bisect.environments.credentials import put_aside
 from torch_bisect.errors import BadInputError
 
 # Each build decides these, so a frozen version of one would rule out every other build.
@@ -65,6 +66,7 @@ def fit_to_cells(needs: Needs, source: str, aside: Sequence[str] = ()) -> Needs:
 
 
 def parse_requirement(text: str, folder: Path) -> str:
+    text = put_aside(text)
     if text.endswith(".whl") and "://" not in text:
         wheel = (folder / Path(text).expanduser()).resolve()
         try:

@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from torch_bisect.environments import conda
+from torch_bisect.environments.credentials import put_aside, put_back
 from torch_bisect.environments.index import variant_wheels
 from torch_bisect.environments.locks import Lock
 from torch_bisect.environments.requirements import COMES_WITH_TORCH, name_of
@@ -182,7 +183,7 @@ class _Resolver:
 
     def attempt(self, wanted: list[str], date: datetime | None) -> Lock:
         for name, lines in (self.files | {"wanted": wanted}).items():
-            (self.folder / f"{name}.in").write_text("\n".join(lines), encoding="utf-8")
+            (self.folder / f"{name}.in").write_text(put_back("\n".join(lines)), encoding="utf-8")
         try:
             run_uv(
                 self.cache,
@@ -192,6 +193,7 @@ class _Resolver:
                 *(f"--{name}={name}.in" for name in self.files),
                 *self.flags,
                 *(["--exclude-newer", date.isoformat()] if date else []),
+                pooled=bool(self.cell.packages or self.cell.pins),
             )
         except InstallError as error:
             # No other cell would fare better with a name that the index has never heard of.
@@ -199,4 +201,6 @@ class _Resolver:
             if unknown and unknown[1] in map(name_of, self.cell.packages):
                 raise BadInputError(f"The index has no package called '{unknown[1]}'.") from None
             raise
-        return Lock((self.folder / "pylock.toml").read_text(encoding="utf-8"))
+        text = put_aside((self.folder / "pylock.toml").read_text(encoding="utf-8"))
+        # uv asks for the very patch of Python that it was given, or a later one.
+        return Lock(re.sub(r'(?m)^(requires-python = ">=3\.\d+)\.\d+"', r'\1"', text, count=1))

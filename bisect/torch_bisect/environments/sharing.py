@@ -15,27 +15,29 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from torch_bisect.environments.seals import intact_seal
+
 _CONTENTS = "torch-bisect-wheels.json"
 
 
-def donors(wanted: dict[str, str], python: Path, environments: Iterable[Path]) -> dict[str, Path]:
+def donors(wanted: dict[str, str], python: str, environments: Iterable[Path]) -> dict[str, Path]:
     """For each wanted package that one of them has, its dist-info folder there.
 
-    `wanted` gives the hashes of each package's wheels.
+    `wanted` gives the hashes of each package's wheels, and `python` is a version such as 3.11.
     """
-    found = {}
+    found: dict[str, Path] = {}
     for environment in environments:
         with suppress(OSError, ValueError, KeyError, TypeError):
             has = json.loads((environment / _CONTENTS).read_text())
-            if has["python"] != str(python):
+            if has["python"] != python:
                 continue
-            for name, folder in _installed(environment).items():
-                if name in wanted and has["wheels"].get(name) == wanted[name]:
-                    found[name] = folder
+            names = [n for n in wanted if n not in found and has["wheels"].get(n) == wanted[n]]
+            if names and intact_seal(environment):
+                found |= {n: folder for n, folder in installed(environment).items() if n in names}
     return found
 
 
-def link_package(dist_info: Path, venv: Path) -> None:
+def link_package(dist_info: Path, venv: Path) -> bool:
     """All of it, or nothing if it is damaged there. uv then installs what is missing."""
     source, target = dist_info.parent, _site_packages(venv)
     linked: list[str] = []
@@ -63,12 +65,14 @@ def link_package(dist_info: Path, venv: Path) -> None:
         for path in linked:
             os.unlink(path)
         shutil.rmtree(target / dist_info.name, ignore_errors=True)
+        return False
+    return True
 
 
-def offer_packages(wheels: dict[str, str], python: Path, venv: Path) -> None:
+def offer_packages(wheels: dict[str, str], python: str, venv: Path) -> None:
     """Those whose RECORD is the whole truth: it lacks no file, and none is another's too."""
     top = _site_packages(venv)
-    files = {name: set(_files_of(folder)) for name, folder in _installed(venv).items()}
+    files = {name: set(_files_of(folder)) for name, folder in installed(venv).items()}
     owners = Counter(file for some in files.values() for file in some)
     present = (
         Path(parent, name).relative_to(top).as_posix()
@@ -87,10 +91,10 @@ def offer_packages(wheels: dict[str, str], python: Path, venv: Path) -> None:
         for name, hashes in wheels.items()
         if not unowned and not any(f.partition("/")[0] in doubtful for f in files.get(name, ()))
     }
-    (venv / _CONTENTS).write_text(json.dumps({"python": str(python), "wheels": offered}))
+    (venv / _CONTENTS).write_text(json.dumps({"python": python, "wheels": offered}))
 
 
-def _installed(venv: Path) -> dict[str, Path]:
+def installed(venv: Path) -> dict[str, Path]:
     folders = _site_packages(venv).glob("*.dist-info")
     return {canonicalize_name(folder.name.partition("-")[0]): folder for folder in folders}
 

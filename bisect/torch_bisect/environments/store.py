@@ -13,11 +13,15 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
+from torch_bisect.environments.memos import Memos
+from torch_bisect.environments.seals import RECORD, seal
 from torch_bisect.environments.sizes import files_under, parse_size, size_of
 from torch_bisect.errors import MachineError
+from torch_bisect.progress import Progress
 
 DEFAULT_LIMIT = "30GB"
-_RECORD = "torch-bisect.json"
+_UNKNOWN = 10**18
+_UNCOUNTED = 200 * 10**6  # Allowed for the index's pages and the like, which nothing adds up.
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Store:
         self.pythons = self.root / "pythons"
         self.uv_cache = self.root / "uv"
         self.weights = self.root / "weights"
+        self.memos = Memos(self.root / "memos")
+        self._ledger = self.memos.folder / "size"
         self._trials = self.root / "trials"
         self._environments = self.root / "environments"
         self._leases = self.root / "leases"
@@ -75,21 +81,28 @@ class Store:
         return sorted(found, key=lambda stored: stored.last_used)
 
     @contextmanager
-    def changing(self, waiting: Callable[[], None] = lambda: None) -> Iterator[Path]:
+    def changing(self, progress: Progress | None = None) -> Iterator[Path]:
         """The right to add or remove things, with a scratch folder on the store's disk."""
         try:
             self._change_lock.acquire(timeout=0)
         except Timeout:
-            waiting()
+            if progress:
+                progress.doing("Waiting for another run's install")
             self._change_lock.acquire()
         try:
             if self._change_lock.lock_counter == 1:
-                for left in (*self._scratch.iterdir(), *self.uv_cache.glob(".tmp*")):
-                    shutil.rmtree(left, ignore_errors=True)  # From a run that was killed.
+                self._remove_abandoned_work()
             with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
                 yield Path(scratch)
         finally:
             self._change_lock.release()
+
+    @contextmanager
+    def changing_at_once(self) -> Iterator[None]:
+        """Raises TimeoutError if another has that right."""
+        with self._change_lock.acquire(timeout=0):
+            self._remove_abandoned_work()
+            yield
 
     @contextmanager
     def lease(self, key: str) -> Iterator[None]:
@@ -103,14 +116,12 @@ class Store:
                 yield
             finally:
                 with suppress(OSError):
-                    os.utime(self.path(key) / _RECORD)
+                    os.utime(self.path(key) / RECORD)
 
     @contextmanager
     def trial_folder(self) -> Iterator[Path]:
         """For all that one trial writes. Those of runs that were killed are removed first."""
-        for left in list(self._trials.iterdir()):
-            if not self.in_use(left.name):
-                _remove(left)
+        self._remove_abandoned_trials()
         folder = self._trials / uuid.uuid4().hex[:12]
         with self.lease(folder.name):
             folder.mkdir(mode=0o700)
@@ -119,12 +130,31 @@ class Store:
             finally:
                 _remove(folder)
 
+    def _remove_abandoned_trials(self) -> None:
+        for left in list(self._trials.iterdir()):
+            if not self.in_use(left.name):
+                _remove(left)
+
+    @contextmanager
+    def growing(self, folder: Path) -> Iterator[None]:
+        """Around the making of `folder`. If that is cut short, the store is measured anew."""
+        self.grew(_UNKNOWN)
+        yield
+        # A new wheel's file is there and in uv's cache. One with more links is counted already.
+        self.grew(sum(f.st_size for f in files_under(folder) if f.st_nlink <= 2) - _UNKNOWN)
+
+    def grew(self, size: int) -> None:
+        """The ledger is the size when last measured, then what was added: it spares a long walk."""
+        with suppress(OSError), open(os.open(self._ledger, os.O_WRONLY | os.O_APPEND), "w") as file:
+            file.write(f"{size}\n")
+
     def has(self, key: str) -> bool:
         return self._read(self.path(key)) is not None
 
     def add(self, key: str, built: Path, label: str) -> None:
         """Move a finished environment in. One with a missing or damaged record is replaced."""
-        (built / _RECORD).write_text(json.dumps({"label": label}))
+        seal(built)
+        (built / RECORD).write_text(json.dumps({"label": label}))
         with self.changing() as scratch:
             if self.path(key).exists():
                 self.path(key).rename(scratch / key)
@@ -142,12 +172,48 @@ class Store:
         return False
 
     def trim(self) -> None:
-        self.evict_until(lambda: self.size() <= self.limit)
+        measured = 0
+
+        def fits() -> bool:
+            nonlocal measured
+            measured = self.size()
+            return measured <= self.limit
+
+        with self.changing():
+            self._ledger.unlink(missing_ok=True)
+            self.evict_until(fits)
+            with suppress(OSError):
+                if measured <= self.limit and self.memos.folder.exists():
+                    self._ledger.write_text(f"{measured - size_of(self.weights)}\n")
+
+    def trim_if_grown(self) -> None:
+        with self.changing():
+            with suppress(OSError, ValueError):
+                measured, *added = map(int, self._ledger.read_text().split())
+                most = measured + sum(added) + _UNCOUNTED * bool(added) + size_of(self.weights)
+                if 0 < most <= self.limit:
+                    return
+            self.trim()
 
     def trim_unless_busy(self) -> None:
         """Does not wait for another run's install, which ends with a trim of its own."""
-        with suppress(Timeout), self._change_lock.acquire(timeout=0):
-            self.trim()
+        with suppress(Timeout), self.changing_at_once():
+            self.trim_if_grown()
+
+    def tidy(self) -> None:
+        """Removes what killed runs have left."""
+        self._remove_abandoned_trials()
+        with suppress(Timeout), self.changing_at_once():
+            pass
+
+    def _remove_abandoned_work(self) -> None:
+        for left in (*self._scratch.iterdir(), *self.uv_cache.glob(".tmp*")):
+            shutil.rmtree(left, ignore_errors=True)
+
+    def drop_wheels(self) -> None:
+        """uv's whole cache. Environments keep their files."""
+        with self.changing() as scratch, suppress(FileNotFoundError):
+            self.uv_cache.rename(scratch / self.uv_cache.name)
 
     def evict_until(self, enough: Callable[[], bool]) -> None:
         """Least recently used first, then the weights, and never what is in use."""
@@ -172,6 +238,7 @@ class Store:
         """Everything that is not in use."""
         with self.changing() as scratch:
             self.evict_until(lambda: False)
+            shutil.rmtree(self.memos.folder, ignore_errors=True)
             with self._lease_lock:
                 if not any(self.in_use(path.stem) for path in list(self._leases.iterdir())):
                     for path in (*self.pythons.iterdir(), *self.root.glob(self.uv_cache.name)):
@@ -193,7 +260,7 @@ class Store:
     @staticmethod
     def _read(path: Path) -> Stored | None:
         try:
-            record = path / _RECORD
+            record = path / RECORD
             return Stored(path, json.loads(record.read_text())["label"], record.stat().st_mtime)
         except (OSError, ValueError, KeyError, TypeError):
             return None

@@ -87,6 +87,25 @@ def is_pip_installing() -> bool:
     return is_pip and bool({"install", "uninstall"}.intersection(words))
 
 
+def leave_bytecode(folder: str) -> None:
+    """For environments/bytecode.py. None is written anywhere else."""
+    loaders: Any = sys.modules["_frozen_importlib_external"]
+    own = tuple(os.path.join(one, "") for one in (sys.prefix, sys.base_prefix))
+
+    def set_data(loader: "Any", path: str, data: bytes, **_: "Any") -> None:
+        if type(loader) is loaders.SourceFileLoader and path.startswith(own):
+            try:
+                with open(os.path.join(folder, os.urandom(8).hex()), "wb") as file:
+                    file.write(b"\0".join([os.fsencode(path), b"%d" % len(data), data]))
+            except OSError:
+                pass
+
+    loaders.SourceFileLoader.set_data = set_data
+    sys.dont_write_bytecode = False
+
+
+if "TORCH_BISECT_BYTECODE" in os.environ:
+    leave_bytecode(os.environ["TORCH_BISECT_BYTECODE"])
 for watched, hook in AFTER.items():
     if watched in sys.modules:
         hook(sys.modules[watched])

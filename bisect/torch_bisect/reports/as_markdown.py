@@ -13,6 +13,7 @@ from torch_bisect.reports.masking import masker
 from torch_bisect.reports.sentences import verdict_sentence
 from torch_bisect.reports.workarounds import workaround_lines
 from torch_bisect.runs.causes.contents import facts_of
+from torch_bisect.runs.exports.repro_files import Portable
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.records import Trial
 from torch_bisect.search.evidence import Outcome
@@ -109,8 +110,10 @@ class _Issue:
                 room -= min(len(text), room)
         if left_out:
             yield f"Too long to include: {', '.join(map(self.code, left_out[:20]))}."
+        portable = Portable.of(was)
         variables = [
-            f"{k}={'...' if v is None else shlex.quote(v)}" for k, v in was.variables.items()
+            f"{name}={'...' if value is None else shlex.quote(portable.moved(value))}"
+            for name, value in was.variables.items()
         ]
         if was.kind not in ("notebook", "snippet"):
             yield self.block(" ".join([*variables, shlex.join(was.words)]), "sh")

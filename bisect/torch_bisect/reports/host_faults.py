@@ -6,6 +6,7 @@ from torch_bisect.host.health import Fault
 from torch_bisect.reports.facts import findings_of
 from torch_bisect.reports.names import listed, names, short
 from torch_bisect.reports.rates import fails_alike
+from torch_bisect.runs.doubts import UNHEALTHY
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.judge import sought_symptom
 from torch_bisect.symptoms.cuda import is_about_cuda
@@ -64,7 +65,7 @@ def about_the_host(journal: Journal) -> Iterator[str]:
 def _about_fault(journal: Journal, fault: Fault) -> Iterator[str]:
     yield from (f"  {line}" for line in fault.evidence)
     last = journal.every_trial[-1] if journal.every_trial else None
-    if last and last.void:
+    if last and last.skipped_because == UNHEALTHY:
         ended = f"failed with {short(str(last.symptom), 200)}" if last.symptom else "passed."
         yield (
             f"  It was last healthy before trial {len(journal.every_trial)}, in "
@@ -73,7 +74,8 @@ def _about_fault(journal: Journal, fault: Fault) -> Iterator[str]:
     if failing := [position for position, fails in journal.evidence.fails.items() if fails]:
         yield f"  Before that, the repro had failed in {names(journal, failing)}."
     if len(journal.faults) > 1:
-        cells = list(dict.fromkeys(t.position for t in journal.every_trial if t.void))
+        spoiled = (t for t in journal.every_trial if t.skipped_because == UNHEALTHY)
+        cells = list(dict.fromkeys(trial.position for trial in spoiled))
         where = f", in {listed([str(journal.setups[p]) for p in cells])}" * bool(cells)
         yield f"  This has happened {len(journal.faults)} times in this run{where}."
     yield f"A sound host survives any build, although some provoke it more. {remedy(fault)}"

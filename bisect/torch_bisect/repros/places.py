@@ -59,13 +59,11 @@ def find_places(
         )
         if not _OF_THE_SYSTEM.fullmatch(path.as_posix())
     ]
-    # The temporary folder is everyone's, so the host's trials share what they name in it.
+    # The temporary folder is everyone's, and too much to copy.
     temporary = Path(tempfile.gettempdir())
-    visible = [
-        path
-        for path in mentioned
-        if temporary in path.parents and path not in targets and Path.home() not in path.parents
-    ]
+    loose = [Path(text) for text in texts if text.startswith(str(temporary)) and "\0" not in text]
+    visible = [p for p in loose if temporary in (p, p.parent) and not os.path.isdir(p)]
+    visible += [temporary / "anything"] * (temporary in loose)
     own += [path for path in mentioned if path not in (*visible, temporary)]
     return Places(tuple(dict.fromkeys(own)), tuple(dict.fromkeys(visible)), kept)
 

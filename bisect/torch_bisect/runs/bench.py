@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,8 +12,10 @@ from typing import Any
 
 from torch_bisect.backends.choose import Backends
 from torch_bisect.backends.request import Request, StartError, Target
+from torch_bisect.environments.bytecode import keep_bytecode
 from torch_bisect.environments.store import Store
 from torch_bisect.environments.weights import borrow_weights, saved_token, weight_variables
+from torch_bisect.errors import MachineError
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.repros.places import Places
 from torch_bisect.repros.repro import Repro
@@ -24,6 +27,8 @@ from torch_bisect.symptoms.tracebacks import Raised
 
 _PROBE_SECONDS = 300
 _PROBE_MARK = "torch-bisect-probe:"
+_LITTLE_BYTECODE = 300_000  # It takes about a tenth of a second to compile.
+_FULL_DISK = 16 * 10**6
 _DERIVED = "repro.py"  # In the scratch: the script that a notebook or a log stands for.
 
 
@@ -72,7 +77,12 @@ class Bench:
         repro = self.repro
         kind = [] if repro.kind in ("script", "snippet") else [f"--{repro.kind}"]
         what = _DERIVED if repro.code else repro.what
-        return self._execute(cell, target, (*kind, what, *repro.arguments), self.timeout)
+        words = (*kind, what, *repro.arguments)
+        ending = self._execute(cell, target, words, self.timeout)
+        is_timed = ending.timed_out or (self.metered and ending.status == 0)
+        if is_timed and ending.compiled > _LITTLE_BYTECODE:  # The time was not the repro's own.
+            return self._execute(cell, target, words, self.timeout)
+        return ending
 
     def hand_over(self, cell: Cell, target: Target, command: Sequence[str]) -> Ending:
         """The command gets this process's input and output."""
@@ -100,6 +110,9 @@ class Bench:
             }
             if self.metered:
                 variables["TORCH_BISECT_METER"] = str(measures)
+            if target.folders and timeout:
+                (scratch / "bytecode").mkdir()
+                variables["TORCH_BISECT_BYTECODE"] = str(scratch / "bytecode")
             request = Request(
                 (str(LAUNCHER), str(record), *words),
                 timeout,
@@ -111,12 +124,20 @@ class Bench:
                 places.visible,
             )
             ending = backend.execute(target, request)
+            if timeout and ending.status != 0 and shutil.disk_usage(scratch).free < _FULL_DISK:
+                raise MachineError(
+                    f"The disk of {self.store.root.parent} is full, so a trial does not count. "
+                    "Free some space, and give the command again."
+                )
+            if compiled := keep_bytecode(scratch / "bytecode", target.folders):
+                self.store.grew(compiled)
             torches = loaded.read_bytes().split(b"\0")[:-1] if loaded.exists() else []
             ending = replace(
                 ending,
                 raised=read_raised(record),
                 measures=_literal(measures) or {},
                 torches=tuple(map(os.fsdecode, torches)),
+                compiled=compiled,
             )
         secrets = dict.fromkeys(secret_values({**os.environ, **variables}), MASK)
         return _rewritten(ending, {str(derived): str(repro.path), **ending.moved, **secrets})

@@ -30,13 +30,13 @@ class Guard:
     def __init__(self, host: Host, variables: dict[str, str]) -> None:
         self.in_use: list[int] = []
         self.first = Reading()
-        self._host, self._variables = host, variables
+        self.host, self._variables = host, variables
         self._healthy: Reading | None = None
         self._least_held: dict[int, int] = {}
 
     def start(self) -> None:
-        driver = self._host.driver
-        if self._host.variables.get("CUDA_VISIBLE_DEVICES") == "":
+        driver = self.host.driver
+        if self.host.variables.get("CUDA_VISIBLE_DEVICES") == "":
             return
         with watching() as watch:
             self.first = first = watch.before

@@ -26,6 +26,7 @@ from torch_bisect.repros.places import find_places
 from torch_bisect.repros.repro import Repro
 from torch_bisect.runs.bench import Bench, existing_target, with_weights
 from torch_bisect.runs.folders import open_run
+from torch_bisect.runs.forecast import forecast
 from torch_bisect.runs.guard import Guard
 from torch_bisect.runs.invocation import describe_invocation
 from torch_bisect.runs.journal import Journal
@@ -53,6 +54,7 @@ def investigate(
     needs = find_needs(repro, options.packages, options.requirement_files, options.discover)
     host = find_host(options.gpu)
     store = Store.from_settings()
+    store.tidy()
     plan = make_plan(options, host.machine, entries, needs, imported_by(repro, surely=False))
     must_probe = _names_unknown_version(options, plan.cells)
     if not must_probe:
@@ -73,7 +75,7 @@ def investigate(
         cells, problem = make_problem(options, known, plan.ruled_out)
         started = Started(
             time=datetime.now(timezone.utc),
-            repro=str(options.repro),
+            repro=str(repro if repro.kind == "command" else options.repro),
             backend=backends.main.name,
             host=str(host),
             has_gpu=host.has_gpu,
@@ -117,6 +119,8 @@ def investigate(
             for line in ruled_out_lines(journal.started):
                 progress.say(line)
             try:
+                for line in () if journal.every_trial else forecast(journal, installer, store):
+                    progress.say(line)
                 with closing(lab.targets):
                     finish(lab, options, host.machine)
             finally:

@@ -8,6 +8,7 @@ from dataclasses import MISSING, fields
 from enum import Enum
 from pathlib import Path
 
+from torch_bisect.environments.credentials import stripped
 from torch_bisect.errors import BadInputError
 from torch_bisect.repros.places import Places
 from torch_bisect.repros.repro import Repro
@@ -40,7 +41,7 @@ def describe_invocation(
     kept, room = {}, _KEPT_CHARACTERS
     for path, text in sources.items():
         if len(text) <= room:
-            kept[str(path)], room = text, room - len(text)
+            kept[str(path)], room = stripped(text), room - len(text)
     return Invocation(
         command=tuple(_command(options)),
         kind=repro.kind,
@@ -50,7 +51,7 @@ def describe_invocation(
         project=str(repro.project[-1]),
         sources=kept,
         variables={k: None if is_secret(k, v) else v for k, v in variables.items()},
-        shared=tuple(map(str, (*places.shared, *places.visible))),
+        shared=tuple(map(str, (*places.shared, *filter(os.path.exists, places.visible)))),
         home=str(Path.home()),
         user=user,
     )

@@ -92,12 +92,14 @@ class Journal:
     def evidence(self) -> Evidence:
         return self.evidence_of(self.setups[: len(self.started.cells)])
 
-    def evidence_of(self, setups: Sequence[Setup]) -> Evidence:
-        """By their places in `setups`."""
+    def evidence_of(
+        self, setups: Sequence[Setup], supposed: Sequence[tuple[int, Outcome]] = ()
+    ) -> Evidence:
+        """By their places in `setups`. `supposed` are trials that are yet to come."""
         excluded = set(self.started.problem.excluded)
         seen = [(-1, i, Outcome.SKIP) for i, s in enumerate(setups) if self.position(s) in excluded]
         seen += [(n, i, t.outcome) for i, s in enumerate(setups) for n, t in self.numbered(s)]
-        return Evidence((place, outcome) for _, place, outcome in sorted(seen))
+        return Evidence([*((place, outcome) for _, place, outcome in sorted(seen)), *supposed])
 
     def position(self, setup: Setup) -> int | None:
         return self._positions.get(setup)

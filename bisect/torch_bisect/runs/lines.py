@@ -13,6 +13,8 @@ from torch_bisect.search.steps import next_position
 from torch_bisect.search.verdict import Verdict, conclude
 from torch_bisect.symptoms.symptom import Symptom
 
+_REPEATS_FORESEEN = 12
+
 
 @dataclass(frozen=True)
 class Line:
@@ -51,6 +53,24 @@ class Line:
         else:
             position = next_position(self.problem, self.evidence, build_costs)
         return None if position is None else self.setups[position]
+
+    def likely_after(self, setup: Setup, build_costs: Sequence[float]) -> list[Setup | None]:
+        """The next new one, if any, for each way in which this one is likely to come out."""
+        problem, here = self.problem, self.setups.index(setup)
+        claimed = {problem.good: [Outcome.PASS], problem.bad: [Outcome.FAIL]}
+        found = []
+        for outcome in claimed.get(here, [Outcome.PASS, Outcome.FAIL]):
+            supposed = [(here, outcome)]
+            for _ in range(_REPEATS_FORESEEN):
+                evidence = self.journal.evidence_of(self.setups, supposed)
+                position = next_position(problem, evidence, build_costs)
+                if position is None or position not in evidence.fails:
+                    break
+                supposed.append(
+                    (position, Outcome.FAIL if evidence.fails[position] else Outcome.PASS)
+                )
+            found.append(None if position is None or position in evidence.outcomes else position)
+        return [None if p is None else self.setups[p] for p in dict.fromkeys(found)]
 
     def verdict(self) -> Verdict:
         cut_short = self.next() is not None

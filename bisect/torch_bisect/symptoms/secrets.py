@@ -40,7 +40,8 @@ def is_secret(name: str, value: str) -> bool:
 
 def secret_values(variables: Mapping[str, str]) -> list[str]:
     """Not a path, nor one so short that it would turn up by chance."""
-    named = (value for name, value in variables.items() if _SECRET_NAME.search(name))
+    named = [value for name, value in variables.items() if _SECRET_NAME.search(name)]
+    named += re.findall(r"://([^/\s]+)@", " ".join(variables.values()))  # A proxy's, or an index's.
     return [value for value in named if len(value) >= 8 and not value.startswith("/")]
 
 

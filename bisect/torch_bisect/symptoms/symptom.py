@@ -38,6 +38,7 @@ class Ending:
     moved: Mapping[str, str] = field(default_factory=dict)  # The user's path for each of its own.
     torches: tuple[str, ...] = ()  # Where each torch that it imported is.
     notes: tuple[str, ...] = ()  # On how it was run.
+    compiled: int = 0  # Bytes of its libraries' bytecode that it had to compile.
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,8 @@ def _in_own_code(chain: Iterable[Raised], locate: Locate) -> tuple[Symptom, ...]
 
 
 def _one_line(text: str) -> str:
-    return " ".join(re.sub(r"\x1b\[[0-9;]*m", "", text).split())[:_MESSAGE_LIMIT]
+    line = " ".join(re.sub(r"\x1b\[[0-9;]*m", "", text).split())
+    return line if len(line) <= _MESSAGE_LIMIT else f"{line[: _MESSAGE_LIMIT - 3]}..."
 
 
 def _last_words(output: str) -> str:

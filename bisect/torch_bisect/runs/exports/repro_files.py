@@ -36,8 +36,8 @@ class Portable:
         was = self.was
         if was.kind in ("notebook", "snippet"):
             runner = [f"{helpers}/run_notebook.py"] * (was.kind == "notebook")
-            return ["python", *runner, f"{helpers}/repro.py", *map(self._moved, was.words[1:])]
-        words = list(map(self._moved, was.words))
+            return ["python", *runner, f"{helpers}/repro.py", *map(self.moved, was.words[1:])]
+        words = list(map(self.moved, was.words))
         if was.kind == "script":
             words[1] = re.sub("^-", "./-", os.path.relpath(was.path, self.cwd))
         return words
@@ -48,7 +48,7 @@ class Portable:
         kept = {k: v for k, v in self.was.variables.items() if v is not None}
         if kept.get("CUDA_VISIBLE_DEVICES"):
             del kept["CUDA_VISIBLE_DEVICES"]
-        return _AS_IN_A_TRIAL | {name: self._moved(value) for name, value in kept.items()}
+        return _AS_IN_A_TRIAL | {name: self.moved(value) for name, value in kept.items()}
 
     def write_helpers(self, folder: Path) -> None:
         if self.was.kind in ("notebook", "snippet"):
@@ -100,7 +100,7 @@ class Portable:
             if paths
         ]
 
-    def _moved(self, text: str) -> str:
+    def moved(self, text: str) -> str:
         """With each whole path that is in the project made relative."""
         parts = re.split(f"([={os.pathsep}])", text)
         own = (

@@ -17,6 +17,7 @@ from urllib.request import url2pathname
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from torch_bisect.environments.credentials import stripped
 from torch_bisect.environments.install import Installer
 from torch_bisect.environments.locks import Lock
 from torch_bisect.environments.store import Store
@@ -32,7 +33,6 @@ from torch_bisect.runs.journal import file_name
 Format = Literal["dockerfile", "image", "lock", "tox"]
 
 _BUILDER = "build_cell.py"
-_CREDENTIALS = re.compile(r"(?<=://)(?!git@)[^/\s@\"]+@")
 _TAG = re.compile(r"([\w.-]+(:\d+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*(:\w[\w.-]{0,127})?", re.ASCII)
 
 
@@ -95,7 +95,7 @@ def _lock(chosen: Chosen, progress: Progress) -> Lock:
         lock = chosen.lock or Installer(Store.from_settings(), progress, False).lock(cell)
     except InstallError as error:
         raise BadInputError(f"{cell.id} cannot be installed: {error}") from None
-    return Lock(_CREDENTIALS.sub("", lock.text))
+    return Lock(stripped(lock.text))
 
 
 def _lock_file(cell: Cell, lock: Lock, path: Path) -> Exported:

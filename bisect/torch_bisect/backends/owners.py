@@ -1,0 +1,28 @@
+"""Which process a container is for, so that another can tell when it has been abandoned."""
+
+import os
+from pathlib import Path
+
+
+def this_process() -> str:
+    return f"{_world()} {os.getpid()} {_start_of(str(os.getpid()))}"
+
+
+def has_ended(owner: str) -> bool | None:
+    """None if its processes cannot be seen from here."""
+    world, _, process = owner.partition(" ")
+    pid, _, start = process.partition(" ")
+    return _start_of(pid) != start if world == _world() and pid.isdigit() else None
+
+
+def _world() -> str:
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return f"{boot}/{os.stat('/proc/self/ns/pid').st_ino}/{os.getuid()}"
+
+
+def _start_of(pid: str) -> str | None:
+    try:
+        state, *rest = Path("/proc", pid, "stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return None
+    return None if state == "Z" else rest[18]

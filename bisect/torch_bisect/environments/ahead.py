@@ -1,0 +1,70 @@
+"""Builds the next cell in the background, while a trial runs."""
+
+import os
+import shutil
+import sys
+import threading
+from contextlib import suppress
+
+from torch_bisect.environments.install import Installer
+from torch_bisect.environments.store import Store
+from torch_bisect.environments.unpack import UNPACKED_PER_BYTE
+from torch_bisect.environments.uv import InstallError, interrupt
+from torch_bisect.errors import FatalError
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.progress import Progress
+
+_ROOM = 2.5  # In environments: the one in use must fit beside it.
+
+
+class Ahead:
+    """Whatever goes wrong here is met again, and reported, when the cell is needed."""
+
+    def __init__(self, store: Store, progress: Progress, for_container: bool) -> None:
+        self._store, self._progress = store, progress
+        self._installer = Installer(store, self, for_container)
+        self._work: tuple[Cell, threading.Thread] | None = None
+        self._is_awaited, self._doing = False, ""
+
+    @property
+    def is_busy(self) -> bool:
+        return self._work is not None and self._work[1].is_alive()
+
+    def start(self, cell: Cell) -> None:
+        # What rattler does cannot be interrupted.
+        if not self.is_busy and cell.source != "conda-forge" and self._installer.has_python(cell):
+            self._is_awaited = False
+            self._work = cell, threading.Thread(target=self._build, args=(cell,), daemon=True)
+            self._work[1].start()
+
+    def make_way(self, cell: Cell) -> None:
+        """Finishes if that is the cell under way, and otherwise gives up."""
+        if self._work and self._work[0] == cell and self.is_busy:
+            self._is_awaited = True
+            self.doing(self._doing or f"Fetching {cell.id}")
+            self._work[1].join()
+        self.stop()
+
+    def stop(self) -> None:
+        while self._work and self.is_busy:
+            interrupt(self._work[1])
+            self._work[1].join(0.05)
+
+    def doing(self, text: str) -> None:
+        self._doing = text
+        if self._is_awaited:
+            self._progress.doing(text)
+
+    def say(self, text: str) -> None:
+        self._progress.say(text)
+
+    def _build(self, cell: Cell) -> None:
+        self._doing = ""
+        # It does not queue behind another run's install.
+        with suppress(FatalError, InstallError, OSError), self._store.changing_at_once():
+            if sys.platform == "linux":  # Where it holds for this thread and its children alone.
+                os.nice(10)
+            needed = _ROOM * UNPACKED_PER_BYTE * self._installer.download_size(cell)[1]
+            if needed < min(self._store.limit, shutil.disk_usage(self._store.root).free):
+                with self._installer.environment(cell):
+                    pass

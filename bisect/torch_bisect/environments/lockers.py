@@ -1,0 +1,61 @@
+"""A cell's lock: remembered where it cannot change, and otherwise resolved."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+from torch_bisect.environments.credentials import put_aside
+from torch_bisect.environments.index import index_url, torch_index_url
+from torch_bisect.environments.locks import Lock
+from torch_bisect.environments.resolve import Resolved, resolve
+from torch_bisect.environments.store import Store
+from torch_bisect.errors import MachineError
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.progress import Progress
+
+_SETTLED = timedelta(days=3)  # By then all that a release's lock can have is on the index.
+
+
+class Locker:
+    def __init__(self, store: Store, progress: Progress) -> None:
+        self._store, self._progress = store, progress
+        self._index, self._torch_index = put_aside(index_url() or ""), put_aside(torch_index_url())
+        self._resolved: dict[tuple[Cell, Path], Resolved] = {}
+
+    def lock(self, cell: Cell, python: Path) -> Resolved:
+        known = self.remembered(cell, python)
+        if known and ((cell, python) in self._resolved or _cannot_change(cell, known[1])):
+            return known
+        self._progress.doing(f"Locking {cell.id}")
+        try:
+            with self._store.changing(self._progress) as scratch:
+                lock, note = resolve(cell, python, self._store.uv_cache, scratch)
+        except MachineError:
+            if known is None:
+                raise
+            lock, note = known[0], f"{cell.id} has an earlier lock, as the index did not answer."
+        else:
+            self._store.memos.keep(self._question(cell, python), [lock.text, note])
+        self._resolved[cell, python] = lock, note
+        return lock, note
+
+    def remembered(self, cell: Cell, python: Path) -> Resolved | None:
+        known = self._store.memos.recall(self._question(cell, python))
+        return self._resolved.get((cell, python)) or (known and (Lock(known[0]), known[1]))
+
+    def forget(self, cell: Cell, python: Path) -> None:
+        self._store.memos.forget(self._question(cell, python))
+
+    def _question(self, cell: Cell, python: Path) -> object:
+        indexes = self._index, self._torch_index * (cell.source == "pytorch")
+        date = cell.released and cell.released.timestamp()
+        return "lock", replace(cell, released=None), date, str(python), indexes
+
+
+def _cannot_change(cell: Cell, note: str | None) -> bool:
+    if any(" @ " in one and "#sha256=" not in one for one in cell.pins or cell.packages):
+        return False
+    if cell.pins is not None:
+        return True
+    is_old = cell.released is not None and cell.released + _SETTLED < datetime.now(timezone.utc)
+    return is_old and note is None

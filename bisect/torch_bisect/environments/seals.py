@@ -1,0 +1,113 @@
+"""Whether an environment, or a Python, is as it was when it was built.
+
+A seal is a digest of each file's name, size and time. Bytecode is added later, so it has no part
+in that: each such file has a time that follows from its size, and any write to it ends that.
+"""
+
+import base64
+import csv
+import hashlib
+import os
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_SEAL = "torch-bisect-seal"
+RECORD = "torch-bisect.json"  # The store's, whose time is that of the last use.
+_EPOCH = 10**9
+
+
+def seal(folder: Path) -> None:
+    stamp_bytecode(folder)
+    (folder / _SEAL).write_text(f"{_survey(folder)[0]} {uuid.uuid4().hex}")
+
+
+def intact_seal(folder: Path) -> str | None:
+    """Its seal, which no other build of it shares, or None. Altered bytecode is removed."""
+    return _check(folder)[0]
+
+
+def is_unchanged(folder: Path, since: str) -> bool:
+    """In its bytecode too."""
+    return _check(folder) == (since, 0)
+
+
+def stamp(bytecode: str | Path) -> None:
+    time = _EPOCH + os.lstat(bytecode).st_size
+    os.utime(bytecode, (time, time))
+
+
+def stamp_bytecode(folder: Path) -> None:
+    for path in _survey(folder)[1]:
+        stamp(path)
+
+
+def match_records(dist_infos: Mapping[Path, bool]) -> bool:
+    """Whether installed wheels have their makers' files: by size, and where it says so by hash."""
+    try:
+        rows = {one: _rows_of(one) for one in dist_infos}
+        owners = Counter(row[0] for some in rows.values() for row in some)
+        for dist_info, some in rows.items():
+            for name, claimed, size in (row for row in some if row[1] and owners[row[0]] == 1):
+                path, (kind, _, digest) = dist_info.parent / name, claimed.partition("=")
+                if size and path.stat().st_size != int(size):
+                    return False
+                if dist_infos[dist_info] and _hash_of(path, kind) != digest.rstrip("="):
+                    return False
+    except (OSError, ValueError, LookupError, csv.Error):
+        return False
+    return all(any(row[0].endswith("/METADATA") for row in some) for some in rows.values())
+
+
+def _rows_of(dist_info: Path) -> list[list[str]]:
+    with (dist_info / "RECORD").open(encoding="utf-8", newline="") as record:
+        return [row for row in csv.reader(record) if row]
+
+
+def _hash_of(path: Path, kind: str) -> str:
+    digest = hashlib.new(kind)
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")
+
+
+def _check(folder: Path) -> tuple[str | None, int]:
+    try:
+        found = (folder / _SEAL).read_text()
+        digest, altered = _survey(folder)
+        for path in altered:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+    except (OSError, ValueError):
+        return None, 0
+    return found if found.startswith(f"{digest} ") else None, len(altered)
+
+
+def _survey(folder: Path) -> tuple[str, list[str]]:
+    """The digest, and the bytecode that is not stamped."""
+    lines, unstamped, start = [], [], len(str(folder))
+    for entry in _files(str(folder)):
+        with suppress(FileNotFoundError):
+            status = entry.stat(follow_symlinks=False)
+            seconds = 0 if entry.is_symlink() else status.st_mtime_ns // 10**9
+            if "__pycache__" not in entry.path:
+                if entry.name not in (_SEAL, RECORD):
+                    lines.append(f"{entry.path[start:]} {status.st_size} {seconds}")
+            elif seconds and seconds != _EPOCH + status.st_size:
+                unstamped.append(entry.path)
+    lines.sort()
+    return hashlib.sha256(os.fsencode("\n".join(lines))).hexdigest(), unstamped
+
+
+def _files(top: str) -> Iterator[os.DirEntry[str]]:
+    waiting = [top]
+    for folder in waiting:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                else:
+                    yield entry

@@ -1,0 +1,139 @@
+"""A lock's packages, put into a new folder from other environments, uv's cache or the index."""
+
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch_bisect.environments import conda, sharing
+from torch_bisect.environments.bytecode import compile_start_up
+from torch_bisect.environments.credentials import put_back
+from torch_bisect.environments.locks import Lock
+from torch_bisect.environments.pythons import python_in
+from torch_bisect.environments.seals import intact_seal, match_records
+from torch_bisect.environments.sizes import show_size
+from torch_bisect.environments.store import Store
+from torch_bisect.environments.uv import InstallError, run_uv
+from torch_bisect.errors import MachineError
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.progress import Progress
+
+UNPACKED_PER_BYTE = 2.2
+_UNSIZED_BUILD = 2400 * 10**6  # download.pytorch.org does not give a wheel's size.
+_ABOUT_THE_CACHE = re.compile(r"Failed to install|distribution cache|archive-v\d|deserialize")
+
+
+@dataclass(frozen=True)
+class Unpacker:
+    store: Store
+    progress: Progress
+    cell: Cell
+    lock: Lock
+    base: Path  # Its Python.
+
+    def download_size(self) -> tuple[int, int]:
+        """The bytes that the store lacks, and those of the whole environment."""
+        sizes, shared = _sizes(self.cell, self.lock), self._donors()
+        return sum(size for name, size in sizes.items() if name not in shared), sum(sizes.values())
+
+    def unpack(self, venv: Path, final: Path) -> None:
+        """`venv` is in a scratch folder, and is to be moved to `final`."""
+        if not self._try(venv, final, wary=True):
+            self.store.drop_wheels()
+            shutil.rmtree(venv, ignore_errors=True)
+            self._try(venv, final, wary=False)  # A maker's own list of files can be wrong.
+        if not self.lock.conda:
+            sharing.offer_packages(self.lock.hashes, self.cell.python or "", venv)
+        compile_start_up(python_of(venv, self.lock))
+
+    def _donors(self) -> dict[str, Path]:
+        stored = (one.path for one in reversed(self.store.contents()))
+        hashes = {} if self.lock.conda else self.lock.hashes
+        return sharing.donors(hashes, self.cell.python or "", stored)
+
+    def _try(self, venv: Path, final: Path, wary: bool) -> bool:
+        """False if what the store had of it turns out to be damaged."""
+        cell, lock, scratch, cache = self.cell, self.lock, venv.parent, self.store.uv_cache
+        shared = self._donors()
+        sizes = {name: size for name, size in _sizes(cell, lock).items() if name not in shared}
+        total = sum(sizes.values())
+        self._make_room(cell, total)
+        (scratch / "pylock.toml").write_text(put_back(lock.text), encoding="utf-8")
+        began = (scratch / "pylock.toml").stat().st_mtime  # By the clock of the store's disk.
+        self.progress.doing(f"Fetching {cell.id}{f' (up to {show_size(total)})' * (total > 1e6)}")
+        if lock.conda:
+            conda.install(lock.conda, scratch, venv, final)
+            linked = set(sharing.installed(venv)).difference(lock.wheels)
+        else:
+            flags = ("--no-project", "--relocatable", "--python", self.base)
+            run_uv(cache, scratch, "venv", *flags, venv)
+            linked = {name for name, one in shared.items() if sharing.link_package(one, venv)}
+        try:
+            if not linked.issuperset(lock.wheels):
+                words = ("pip", "install", "-r", "pylock.toml", "--python", python_of(venv, lock))
+                run_uv(cache, scratch, *words, watch=self._watch(sizes), pooled=bool(cell.packages))
+        except (InstallError, MachineError) as error:
+            if wary and _ABOUT_THE_CACHE.search(str(error)) and "No space" not in str(error):
+                return False
+            raise
+        # uv has checked the hash of what it downloaded. It trusts what it had unpacked before.
+        found = sharing.installed(venv)
+        fetched = {
+            one: not _is_newer(one / "METADATA", began)
+            for name, one in found.items()
+            if name not in linked
+        }
+        donors = {
+            top for one in shared.values() for top in one.parents if top.parent == final.parent
+        }
+        return not wary or (match_records(fetched) and all(map(intact_seal, donors)))
+
+    def _watch(self, sizes: dict[str, int]) -> Callable[[str], None]:
+        cell = self.cell
+        pending: dict[str, str] = {}
+
+        def watch(line: str) -> None:
+            if started := re.fullmatch(r"Downloading (\S+) \((.+)\)", line):
+                pending[started[1]] = started[2]
+            elif not pending.pop(line.removeprefix("Downloaded "), None):
+                return
+            largest = max(pending, key=lambda name: sizes.get(name, 0), default=None)
+            if largest is None:
+                self.progress.doing(f"Installing {cell.id}")
+            elif sizes.get(largest, 0) > 50e6:
+                self.progress.doing(f"Downloading for {cell.id}: {largest} ({pending[largest]})")
+
+        return watch
+
+    def _make_room(self, cell: Cell, download: int) -> None:
+        needed = int(download * UNPACKED_PER_BYTE)
+
+        def free() -> int:
+            return shutil.disk_usage(self.store.root).free
+
+        if free() < needed <= free() + self.store.size():
+            self.store.evict_until(lambda: free() >= needed)
+        if free() < needed:
+            raise MachineError(
+                f"{cell.id} needs about {show_size(needed)}, and {self.store.root.parent} has "
+                f"{show_size(free())} free. Free some space, or set TORCH_BISECT_CACHE."
+            )
+
+
+def python_of(venv: Path, lock: Lock) -> Path:
+    if lock.conda:
+        return python_in(venv)
+    return venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def _sizes(cell: Cell, lock: Lock) -> dict[str, int]:
+    sizes = lock.download_sizes
+    if cell.source == "pytorch" and cell.cuda and not sizes.get("torch"):
+        sizes["torch"] = max(_UNSIZED_BUILD - sum(sizes.values()), _UNSIZED_BUILD // 3)
+    return sizes
+
+
+def _is_newer(path: Path, than: float) -> bool:
+    return path.exists() and path.stat().st_mtime >= than

@@ -1,0 +1,48 @@
+"""How much a run will download, and whether that fits, before any of it is fetched."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+
+from torch_bisect.environments.install import Installer
+from torch_bisect.environments.sizes import show_size
+from torch_bisect.environments.store import Store
+from torch_bisect.environments.unpack import UNPACKED_PER_BYTE
+from torch_bisect.environments.uv import InstallError
+from torch_bisect.runs.journal import Journal
+
+_WORTH_SAYING = 10**8
+
+
+def forecast(journal: Journal, installer: Installer, store: Store) -> Iterator[str]:
+    """The first cells are locked for it, which they are about to be anyway."""
+    cells, problem = journal.started.cells, journal.started.problem
+    builds = [p for p, cell in enumerate(cells) if cell.is_build and p not in problem.excluded]
+    ends = [p for p in builds if p in problem.ends] or builds[:1]
+    absent = [p for p in ends if not installer.is_stored(cells[p])]
+    sizes = []
+    for position in absent:
+        with suppress(InstallError):
+            sizes.append(installer.download_size(cells[position]))
+    first = sum(missing for missing, _ in sizes)
+    if first < _WORTH_SAYING:
+        return
+    others = len(builds) - len(ends)
+    more = others if problem.sweep else others.bit_length()
+    largest = max(whole for _, whole in sizes)
+    later = more * sum(whole for _, whole in sizes) // len(sizes)
+    rest = f", then roughly {show_size(later)} for {more} more" * bool(more)
+    yield f"To download: up to {show_size(first)} for {_cells(len(sizes))}{rest}."
+    one, free = int(largest * UNPACKED_PER_BYTE), shutil.disk_usage(store.root).free
+    total = int((first + later) * UNPACKED_PER_BYTE)
+    room = f"the disk has {show_size(free)} free, and the store's cap is {show_size(store.limit)}"
+    if total <= min(free, store.limit):
+        yield f"It fits: about {show_size(total)} unpacked; {room}."
+    elif one <= free or one <= free + store.size():
+        yield f"It fits by evicting as it goes: a cell takes about {show_size(one)}; {room}."
+    else:
+        yield f"It does not fit: a cell takes about {show_size(one)}; {room}."
+
+
+def _cells(count: int) -> str:
+    return "the first cell" if count == 1 else f"the first {count} cells"

@@ -1,0 +1,58 @@
+"""What is said before a download, and what is fetched while a trial runs."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from support.tools import ROOT, Quiet, cli_json, outcomes, write_files, x86_64_only
+from torch_bisect.environments.install import Installer
+from torch_bisect.environments.store import Store
+from torch_bisect.runs.forecast import forecast
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.lines import Line
+
+pytestmark = x86_64_only
+
+
+@pytest.fixture
+def unstarted(tmp_path):
+    """1.11.0 is good and 1.13.1 is bad, with three releases between."""
+    return Journal(tmp_path, Journal.read(ROOT / "tests/samples/journal-1.jsonl").started)
+
+
+def test_the_good_end_follows_the_bad_and_what_follows_the_middle_is_open(unstarted):
+    line = Line.of_matrix(unstarted)
+    line = replace(line, problem=replace(line.problem, deterministic=True))
+    assert line.likely_after(line.setups[-1], [5] * 5) == [line.setups[0]]
+    done = Journal.read(ROOT / "tests/samples/journal-1.jsonl")
+    for position in (4, 0):
+        unstarted.append(next(trial for trial in done.trials if trial.position == position))
+    assert line.likely_after(line.setups[2], [5] * 5) == [line.setups[3], line.setups[1]]
+
+
+def test_a_cold_run_is_told_its_download_and_whether_that_fits(unstarted, tmp_path, real_torch):
+    store = Store(tmp_path / "store", 10**9)
+    shutil.copytree(real_torch.folders[1] / "3.7", store.pythons / "3.7", symlinks=True)
+    cells = tuple(replace(cell, python="3.7") for cell in unstarted.started.cells)
+    journal = Journal(tmp_path, replace(unstarted.started, cells=cells))
+    size, fit = forecast(journal, Installer(store, Quiet(), True), store)
+    assert re.fullmatch(r"To download: up to 2\.\d GB for the first 2 cells, .* for 2 more\.", size)
+    assert fit.startswith("It fits by evicting as it goes")
+    assert not store.contents()
+
+
+def test_the_next_cell_is_built_while_a_trial_runs(real_torch):
+    cells = "".join(
+        f"- {{id: c{n}, torch: 1.9.0, python: 3.7, with: idna==2.{n}}}\n" for n in (7, 8)
+    )
+    source = f"""
+    import glob, time
+    while not glob.glob("{real_torch.folders[0].parent}/*/lib/*/*/idna-2.7*"):
+        time.sleep(0.1)
+    """
+    write_files({"m.yaml": f"cells:\n{cells}", "r.py": source})
+    flags = ("--matrix=m.yaml", "--good=c7", "--bad=c8", "--gpu=none", "--deterministic")
+    report = cli_json("run", "r.py", *flags, "--backend=venv", "--timeout=300")
+    assert outcomes(report) == {"c8": "pass", "c7": "pass"}

@@ -27,7 +27,7 @@ from scale import scale_rows
 from torch_bisect.environments.offers import list_builds
 
 ROOT = Path(__file__).resolve().parents[2]
-WAYS = ("uv", "ours", "tox", "docker", "scale")
+WAYS = ("scale", "uv", "ours", "tox", "docker")
 _BASE = "torch-bisect-bench:base"
 
 
@@ -63,15 +63,19 @@ def measured(work: Callable[[], Any], mirror: Mirror, folder: Path, free: int) -
 def ours(repro: Path, folder: Path, index: str, flags: list[str]) -> dict[str, Any]:
     """The report, with the orchestrator's peak of memory."""
     program = (
-        "import atexit, resource, sys\nfrom torch_bisect.cli.main import main\n"
-        "atexit.register(lambda: print(resource.getrusage(0).ru_maxrss, file=sys.stderr))\nmain()"
+        "import atexit, sys\nfrom torch_bisect.cli.main import main\n"
+        "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr))"
+        "\nmain()"
     )
     settings = {"TORCH_BISECT_CACHE": str(folder / "store"), "UV_DEFAULT_INDEX": index}
     command = [sys.executable, "-c", program, "run", str(repro), "--gpu=none", "--json", *flags]
     done = subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True)
     if done.returncode:
         raise SystemExit(done.stderr.decode()[-2000:])
-    return {**json.loads(done.stdout), "peak": int(done.stderr.split()[-1]) * 1024}
+    return {
+        **json.loads(done.stdout),
+        "peak": int(done.stderr.rpartition(b"VmHWM:")[2].split()[0]) * 1024,
+    }
 
 
 def fill(mirror: Mirror, releases: list[str], folder: Path) -> None:

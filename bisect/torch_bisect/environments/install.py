@@ -110,8 +110,7 @@ class Installer:
             shutil.rmtree(path.rename(scratch / "damaged"), ignore_errors=True)
         with store.growing(path):
             Unpacker(store, self._progress, cell, lock, base).unpack(scratch / "venv", path)
-            store.add(key, scratch / "venv", _label(cell))
-        return _fresh_seal(path)
+            return store.add(key, scratch / "venv", _label(cell))
 
     @contextmanager
     def _blaming(self, cell: Cell, seals: dict[Path, str]) -> Iterator[None]:

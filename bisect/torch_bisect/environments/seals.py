@@ -19,9 +19,12 @@ RECORD = "torch-bisect.json"  # The store's, whose time is that of the last use.
 _EPOCH = 10**9
 
 
-def seal(folder: Path) -> None:
-    stamp_bytecode(folder)
-    (folder / _SEAL).write_text(f"{_survey(folder)[0]} {uuid.uuid4().hex}")
+def seal(folder: Path) -> str:
+    digest, bytecode = _survey(folder)
+    for path in bytecode:
+        stamp(path)
+    (folder / _SEAL).write_text(made := f"{digest} {uuid.uuid4().hex}")
+    return made
 
 
 def intact_seal(folder: Path) -> str | None:
@@ -50,11 +53,12 @@ def match_records(dist_infos: Mapping[Path, bool]) -> bool:
         rows = {one: _rows_of(one) for one in dist_infos}
         owners = Counter(row[0] for some in rows.values() for row in some)
         for dist_info, some in rows.items():
+            top, by_hash = str(dist_info.parent), dist_infos[dist_info]
             for name, claimed, size in (row for row in some if row[1] and owners[row[0]] == 1):
-                path, (kind, _, digest) = dist_info.parent / name, claimed.partition("=")
-                if size and path.stat().st_size != int(size):
+                path, (kind, _, digest) = f"{top}/{name}", claimed.partition("=")
+                if size and os.stat(path).st_size != int(size):
                     return False
-                if dist_infos[dist_info] and _hash_of(path, kind) != digest.rstrip("="):
+                if by_hash and _hash_of(path, kind) != digest.rstrip("="):
                     return False
     except (OSError, ValueError, LookupError, csv.Error):
         return False
@@ -66,9 +70,9 @@ def _rows_of(dist_info: Path) -> list[list[str]]:
         return [row for row in csv.reader(record) if row]
 
 
-def _hash_of(path: Path, kind: str) -> str:
+def _hash_of(path: str, kind: str) -> str:
     digest = hashlib.new(kind)
-    with path.open("rb") as file:
+    with open(path, "rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)
     return base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")

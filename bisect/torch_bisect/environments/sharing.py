@@ -75,7 +75,7 @@ def offer_packages(wheels: dict[str, str], python: str, venv: Path) -> None:
     files = {name: set(_files_of(folder)) for name, folder in installed(venv).items()}
     owners = Counter(file for some in files.values() for file in some)
     present = (
-        Path(parent, name).relative_to(top).as_posix()
+        os.path.join(parent, name)[len(str(top)) + 1 :].replace(os.sep, "/")
         for parent, _, names in os.walk(top)
         for name in names
         if not name.endswith(".pyc")
@@ -89,7 +89,7 @@ def offer_packages(wheels: dict[str, str], python: str, venv: Path) -> None:
     offered = {
         name: hashes
         for name, hashes in wheels.items()
-        if not unowned and not any(f.partition("/")[0] in doubtful for f in files.get(name, ()))
+        if not unowned and doubtful.isdisjoint(f.partition("/")[0] for f in files.get(name, ()))
     }
     (venv / _CONTENTS).write_text(json.dumps({"python": python, "wheels": offered}))
 

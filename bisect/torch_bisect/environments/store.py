@@ -151,14 +151,15 @@ class Store:
     def has(self, key: str) -> bool:
         return self._read(self.path(key)) is not None
 
-    def add(self, key: str, built: Path, label: str) -> None:
-        """Move a finished environment in. One with a missing or damaged record is replaced."""
-        seal(built)
+    def add(self, key: str, built: Path, label: str) -> str:
+        """Moves a finished environment in, in place of any damaged one. Returns its seal."""
+        made = seal(built)
         (built / RECORD).write_text(json.dumps({"label": label}))
         with self.changing() as scratch:
             if self.path(key).exists():
                 self.path(key).rename(scratch / key)
             built.rename(self.path(key))
+        return made
 
     def in_use(self, key: str) -> bool:
         with self._lease_lock:

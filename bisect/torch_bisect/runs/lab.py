@@ -33,7 +33,6 @@ from torch_bisect.symptoms.symptom import Ending, Symptom, read_symptom
 
 _BUILD_SECONDS = 60.0  # Until one has been timed.
 _DEAREST_BUILD = 20  # In trials. A higher cost adds repeats, and saves no build.
-_LONG_TRIAL = 30  # Seconds.
 _WAITS_FOR_MEMORY = (2, 8)  # Seconds before each further try. Then the cell is skipped.
 
 
@@ -73,15 +72,14 @@ class Lab:
         self._say(self._trial(setup, sought, True, lambda: None), None)
 
     def _coming(self, line: Line, setup: Setup) -> Cell | None:
-        """The cell to build while this one runs. A guess is worth its bytes only to long trials."""
+        """The cell to build while this one runs. A wrong guess is dropped when that shows."""
         trials = self.journal.every_trial
         hangs = any(trial.symptom and trial.symptom.kind == "hang" for trial in trials)
         is_timed = hangs or self.journal.started.compare
         if is_timed or all(self.targets.is_stored(one.cell) for one in line.setups):
             return None
         likely = line.likely_after(setup, self._build_costs(line))
-        is_worth_it = len(likely) == 1 or median([t.seconds for t in trials] or [0]) > _LONG_TRIAL
-        return next((one.cell for one in likely if one and is_worth_it), None)
+        return next((one.cell for one in likely if one), None)
 
     def _build_costs(self, line: Line) -> list[float]:
         """In trials. A cell that exists, or is in the store, costs its probe."""

@@ -1,5 +1,6 @@
 """No fault of the machine is taken for the repro's failure."""
 
+import json
 import os
 from pathlib import Path
 
@@ -58,8 +59,8 @@ def test_a_warm_run_neither_locks_nor_probes_nor_compiles_again(one_build, backe
     """
     write_files({"r.py": source})
     cli("run", "r.py", *one_build, "--backend", backend_name)
-    warm = cli("run", "r.py", *one_build, "--backend", backend_name)
-    assert "The repro passes" in warm.stdout
+    warm = cli("run", "r.py", *one_build, "--backend", backend_name, "--json")
+    assert json.loads(warm.stdout)["verdict"] == "always_passes"
     assert not [word for word in ("Locking", "Probing", "Fetching") if word in warm.stderr]
 
 

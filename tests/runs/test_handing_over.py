@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from select import select
 
 import pytest
 from docker.errors import ContainerError
@@ -76,9 +77,14 @@ def test_shell_opens_the_very_environment(bisected, backend_name):
     ours, theirs = pty.openpty()
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
         seen = b""
-        while b"(1.8.1-cu102) " not in seen:
-            seen += os.read(ours, 1000)
-        os.write(ours, b"test -t 0 && exit 5\n")
+        try:
+            while b"(1.8.1-cu102) " not in seen:
+                assert select([ours], [], [], 45)[0], seen
+                seen += os.read(ours, 1000)
+            os.write(ours, b"test -t 0 && exit 5\n")
+            process.wait(45)
+        finally:
+            process.kill()
     os.close(ours), os.close(theirs)
     assert process.returncode == 5
 

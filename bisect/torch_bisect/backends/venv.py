@@ -79,6 +79,8 @@ class VenvBackend:
 
         def in_text(text: str) -> str:
             parts = re.split(f"([={os.pathsep}])", text)
+            for some in ([text], [*text.partition("=")]):  # A path may itself hold such a sign.
+                parts = some if os.path.exists(some[-1]) else parts
             return "".join(str(moved(Path(p))) if moved(Path(p)) != Path(p) else p for p in parts)
 
         def link_target(path: Path) -> Path:

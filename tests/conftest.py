@@ -27,6 +27,11 @@ from torch_bisect.matrix.expand import expand
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import Entry
 
+LONGEST = [
+    f"test_{name}"
+    for name in ("real_wheels", "situations", "handing_over", "causes", "sources", "faults")
+]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=400
 )
@@ -44,6 +49,8 @@ def pytest_collection_modifyitems(config, items):
         slow = [item for item in items if item.get_closest_marker("slow")]
         items[:] = [item for item in items if item not in slow]
         config.hook.pytest_deselected(items=slow)
+    # So that no process is left with a long file at the end.
+    items.sort(key=lambda item: [*LONGEST, item.path.stem].index(item.path.stem))
 
 
 @pytest.fixture(scope="session", autouse=True)

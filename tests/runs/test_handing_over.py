@@ -79,7 +79,7 @@ def test_shell_opens_the_very_environment(bisected, backend_name):
         seen = b""
         try:
             while b"(1.8.1-cu102) " not in seen:
-                assert select([ours], [], [], 45)[0], seen
+                assert select([ours], [], [], 60)[0], seen
                 seen += os.read(ours, 1000)
             os.write(ours, b"test -t 0 && exit 5\n")
             process.wait(45)

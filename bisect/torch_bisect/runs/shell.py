@@ -42,7 +42,7 @@ def open_shell(
     if started and backend is BackendName.AUTO and started.backend == "venv":
         backend = BackendName.VENV
     host, store = find_host(gpu), Store.from_settings()
-    variables = {"PS1": f"({file_name(cell.id)}) \\w\\$ ", "TERM": os.environ.get("TERM", "dumb")}
+    variables = {"PS1": f"({file_name(cell.id)}) \\W\\$ ", "TERM": os.environ.get("TERM", "dumb")}
     for key, value in (was.variables if was else steering()).items():
         if value is not None or key in os.environ:
             variables[key] = os.environ[key] if value is None else value

@@ -41,7 +41,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also bisect every recorded regression")
+    parser.addoption(
+        "--slow", action="store_true", help="also run the tests that download the most"
+    )
 
 
 def pytest_collection_modifyitems(config, items):

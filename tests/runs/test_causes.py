@@ -61,6 +61,7 @@ def test_a_version_that_the_bad_cell_cannot_take_is_not_offered_as_its_cure():
     assert boundary["blame"]["install"] is None
 
 
+@pytest.mark.slow
 def test_python_is_a_suspect_too():
     cells = [{"id": f"p{minor}", "torch": "1.9.0", "python": f"3.{minor}"} for minor in (7, 8)]
     assert boundary_of("import sys\nassert sys.version_info < (3, 8)", cells)["cause"] == "python"

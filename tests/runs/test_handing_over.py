@@ -89,6 +89,7 @@ def test_shell_opens_the_very_environment(bisected, backend_name):
     assert process.returncode == 5
 
 
+@pytest.mark.slow
 def test_an_exported_image_shows_the_failure_with_no_torch_bisect(bisected, engine):
     cli("export", "bad", "-o", "out")
     assert {str(p.relative_to("out/repro")) for p in Path("out/repro").rglob("*")} == {

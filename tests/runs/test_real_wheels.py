@@ -14,6 +14,7 @@ pytestmark = x86_64_only
 NEIGHBOURS = ("--good", "1.8.1", "--bad", "1.9.0", "--python", "3.7", "--gpu", "none")
 
 
+@pytest.mark.slow
 def test_a_release_that_fails_for_another_reason_is_searched_around(backend_name):
     ends = ("--good", "1.6.0", "--bad", "1.9.0", "--python", "3.7", "--gpu", "none")
     report = cli_json("run", ROOT / "examples/old_detector.py", *ends, "--backend", backend_name)

@@ -28,6 +28,7 @@ def probed(report, *facts):
     return [tuple(trial["cell"][fact] for fact in facts) for trial in report["trials"]]
 
 
+@pytest.mark.slow
 def test_the_classic_combinations_run_in_containers_with_the_cuda_that_each_names(engine):
     cells = [
         {"torch": "1.2", "cuda": "10.0"},
@@ -55,6 +56,7 @@ def test_two_cudnns_run_under_one_torch_and_the_change_is_laid_to_cudnn(engine):
     assert report["boundaries"][0]["cause"] == "cudnn"
 
 
+@pytest.mark.slow
 def test_a_variant_and_its_torchvision_come_from_an_index_laid_out_as_pytorchs(
     cell_of_1_9, tmp_path
 ):

@@ -50,7 +50,7 @@ def stamp_bytecode(folder: Path) -> None:
 def match_records(dist_infos: Mapping[Path, bool]) -> bool:
     """Whether installed wheels have their makers' files: by size, and where it says so by hash."""
     try:
-        rows = {one: _rows_of(one) for one in dist_infos}
+        rows = {one: record_rows(one) for one in dist_infos}
         owners = Counter(row[0] for some in rows.values() for row in some)
         for dist_info, some in rows.items():
             top, by_hash = str(dist_info.parent), dist_infos[dist_info]
@@ -65,7 +65,7 @@ def match_records(dist_infos: Mapping[Path, bool]) -> bool:
     return all(any(row[0].endswith("/METADATA") for row in some) for some in rows.values())
 
 
-def _rows_of(dist_info: Path) -> list[list[str]]:
+def record_rows(dist_info: Path) -> list[list[str]]:
     with (dist_info / "RECORD").open(encoding="utf-8", newline="") as record:
         return [row for row in csv.reader(record) if row]
 

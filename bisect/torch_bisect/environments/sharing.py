@@ -4,7 +4,6 @@ uv would ask the index about each again, fetch it again from one that forbids ca
 it again. That is most of the time that a cell takes which differs from another in one package.
 """
 
-import csv
 import json
 import os
 import shutil
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from torch_bisect.environments.seals import intact_seal
+from torch_bisect.environments.seals import intact_seal, record_rows
 
 _CONTENTS = "torch-bisect-wheels.json"
 
@@ -100,8 +99,7 @@ def installed(venv: Path) -> dict[str, Path]:
 
 
 def _files_of(dist_info: Path) -> list[str]:
-    with (dist_info / "RECORD").open(encoding="utf-8", newline="") as record:
-        return [row[0] for row in csv.reader(record) if row]
+    return [row[0] for row in record_rows(dist_info)]
 
 
 def _site_packages(venv: Path) -> Path:

@@ -3,6 +3,7 @@
 #
 #   eval "$(scripts/test-engine.sh)"        start it, or find it running, and set DOCKER_HOST
 #   eval "$(scripts/test-engine.sh empty)"  the same, with no images
+#   eval "$(scripts/test-engine.sh podman)" the first, and the base image in a store of Podman's
 #   eval "$(scripts/test-engine.sh stop)"   stop it and delete its data
 #
 # Needs root. TORCH_BISECT_ENGINE_DIR moves its data; keep that path short, as it holds sockets.
@@ -13,6 +14,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 dir=${TORCH_BISECT_ENGINE_DIR:-/var/tmp/torch-bisect-engine}
 export DOCKER_HOST="unix://$dir/sock"
 PATH=$PATH:/usr/sbin:/sbin
+podman_settings=$dir/storage.conf
+# The one that torch_bisect.backends.images looks for.
+tag="torch-bisect-base:$(sha256sum <"$root/images/Dockerfile" | cut -c1-12)"
 
 die() {
   echo "test-engine: $*"
@@ -72,12 +76,21 @@ import_debian() {
   rm "$dir/debian.tar"
 }
 
-# Under the tag that torch_bisect.backends.images looks for.
 build_base() {
-  local tag
-  tag="torch-bisect-base:$(sha256sum <"$root/images/Dockerfile" | cut -c1-12)"
   docker image inspect "$tag" >/dev/null 2>&1 ||
     DOCKER_BUILDKIT=0 docker build --quiet --network host --tag "$tag" "$root/images"
+}
+
+# Podman has no daemon to start. Its settings keep its data here.
+fill_podman() {
+  if ! command -v podman >/dev/null; then
+    apt-get update -qq || echo "test-engine: some package lists were not updated"
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends podman uidmap
+  fi
+  printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' \
+    "$dir/podman/data" "$dir/podman/run" >"$podman_settings"
+  CONTAINERS_STORAGE_CONF=$podman_settings podman image exists "$tag" ||
+    docker save "$tag" | CONTAINERS_STORAGE_CONF=$podman_settings podman load --quiet
 }
 
 stop_engine() {
@@ -85,25 +98,30 @@ stop_engine() {
     kill "$(cat "$dir/pid")"
     wait_until stopped || die "the engine did not stop"
   fi
-  umount "$dir/run/netns/default" "$dir/data" 2>/dev/null || true
+  umount "$dir/run/netns/default" "$dir/data" "$dir/podman/data/overlay" 2>/dev/null || true
+  rm -rf "$dir/podman" "$podman_settings"
   rm -rf "$dir/data" "$dir/run" "$dir/log" "$dir/pid" "$dir/sock" "$dir/debian.tar"
   rmdir "$dir" 2>/dev/null || true
 }
 
 [ "$(id -u)" -eq 0 ] || die "starting or stopping an engine needs root"
 case "${1:-start}" in
-start | empty)
+start | empty | podman)
   install_tools
   running || start_engine
   if [ "${1:-}" != empty ]; then
     import_debian
     build_base
   fi
+  if [ "${1:-}" = podman ]; then
+    fill_podman
+    printf 'export CONTAINERS_STORAGE_CONF=%q\n' "$podman_settings" >&3
+  fi
   printf 'export DOCKER_HOST=%q\n' "$DOCKER_HOST" >&3
   ;;
 stop)
   stop_engine
-  echo "unset DOCKER_HOST" >&3
+  echo "unset CONTAINERS_STORAGE_CONF DOCKER_HOST" >&3
   ;;
-*) die "unknown command '$1': use start, empty or stop" ;;
+*) die "unknown command '$1': use start, empty, podman or stop" ;;
 esac

@@ -29,7 +29,15 @@ from torch_bisect.matrix.parse import Entry
 
 LONGEST = [
     f"test_{name}"
-    for name in ("real_wheels", "situations", "handing_over", "causes", "sources", "faults")
+    for name in (
+        "real_wheels",
+        "situations",
+        "slurm",
+        "handing_over",
+        "causes",
+        "sources",
+        "faults",
+    )
 ]
 
 settings.register_profile(
@@ -128,10 +136,40 @@ def engine():
         yield client
 
 
+@pytest.fixture
+def podman():
+    if not shutil.which("podman") or "CONTAINERS_STORAGE_CONF" not in os.environ:
+        missing('Podman with the base image: eval "$(scripts/test-engine.sh podman)"')
+
+
+@pytest.fixture
+def apptainer():
+    if not shutil.which("apptainer"):
+        missing('Apptainer: eval "$(scripts/test-cluster.sh)"')
+
+
+@pytest.fixture
+def cluster(apptainer):
+    """Its folder. Never a cluster that the machine may really belong to."""
+    top = Path(os.environ.get("SLURM_CONF", "")).parent
+    if not (top / "nodes" / "gpu1" / "driver").is_dir():
+        missing('Slurm: eval "$(scripts/test-cluster.sh)"')
+    return top
+
+
 @pytest.fixture(params=["venv", "docker"])
 def backend_name(request):
-    if request.param == "docker":
-        request.getfixturevalue("engine")
+    return available(request)
+
+
+@pytest.fixture(params=["venv", "docker", "podman", "apptainer"])
+def every_backend(request):
+    return available(request)
+
+
+def available(request):
+    if request.param != "venv":
+        request.getfixturevalue("engine" if request.param == "docker" else request.param)
     return request.param
 
 

@@ -9,3 +9,10 @@ class Progress(Protocol):
 
     def say(self, text: str) -> None:
         """A line that stays."""
+
+
+class Unwatched:
+    def doing(self, text: str) -> None:
+        pass
+
+    say = doing

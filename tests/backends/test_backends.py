@@ -3,25 +3,31 @@
 import os
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from support.tools import Quiet, processes_with
+from support.tools import Quiet, processes_with, wait_for
 from torch_bisect.backends.choose import BackendName, open_backends
-from torch_bisect.backends.request import Request, StartError, Target
+from torch_bisect.backends.request import Request, StartError, Stopper, Target
+from torch_bisect.errors import MachineError
 from torch_bisect.host.gpus import Host
 from torch_bisect.matrix.cells import Cell
 
 
 @pytest.fixture
-def execute(backend_name, real_torch, folder, tmp_path):
-    with open_backends(BackendName(backend_name), [Cell("a")], Host(), Quiet()) as backends:
-        assert backends.main.name == backend_name
+def execute(every_backend, real_torch, folder, tmp_path):
+    with open_backends(BackendName(every_backend), [Cell("a")], Host(), Quiet()) as backends:
+        assert backends.main.name == every_backend
 
-        def run(source, *arguments, timeout=120, python=real_torch.python, **variables):
+        def run(
+            source, *arguments, timeout=120, python=real_torch.python, stopper=None, **variables
+        ):
             scratch = Path(tempfile.mkdtemp(dir=tmp_path))
             request = Request(("-c", source, *arguments), timeout, folder, scratch, (), variables)
+            request = replace(request, stopper=stopper or Stopper())
             return backends.main.execute(Target(python, real_torch.folders), request)
 
         yield run
@@ -56,6 +62,33 @@ time.sleep({600 if hangs else 1})
     ending = execute(source, mark, timeout=3 if hangs else 120)
     assert (ending.timed_out, ending.stdout) == (hangs, "daemon\n")
     assert not processes_with(mark)
+
+
+def test_a_trials_temporary_folder_goes_with_it(execute, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("t")))
+    assert execute("import tempfile; tempfile.mkstemp()").status == 0
+    assert not os.listdir(tempfile.tempdir)
+
+
+def test_a_trial_can_be_stopped_from_another_thread(execute):
+    mark, stopper = uuid.uuid4().hex, Stopper()
+    with ThreadPoolExecutor() as threads:
+        trial = threads.submit(execute, "import time; time.sleep(600)", mark, stopper=stopper)
+        wait_for(lambda: processes_with(mark))
+        stopper.stop()
+    assert isinstance(trial.exception(), MachineError)
+    assert not processes_with(mark)
+
+
+def test_a_repro_can_compile_and_load_cpp_as_torch_compile_does(execute):
+    source = """
+import ctypes, subprocess, tempfile
+library = tempfile.mkdtemp() + "/a.so"
+code = b'#include <string>\\nextern "C" int f() { return std::string("abc").size(); }'
+subprocess.run(["g++", "-fopenmp", "-shared", "-fPIC", "-xc++", "-", "-o", library], input=code)
+print(ctypes.CDLL(library).f(), b"libc.so" in subprocess.check_output(["/sbin/ldconfig", "-p"]))
+"""
+    assert execute(source).stdout == "3 True\n"
 
 
 def test_the_repro_runs_as_the_caller_in_their_folder(execute, folder):

@@ -17,6 +17,16 @@ from torch_bisect.backends.venv import VenvBackend
 from torch_bisect.errors import BadInputError
 from torch_bisect.host.gpus import Host
 
+# Podman and Apptainer have only copies.
+WAYS = pytest.mark.parametrize(
+    ("every_backend", "overlay"),
+    [
+        ("venv", "1"),
+        ("docker", "1"),
+        *((name, "0") for name in ("venv", "docker", "podman", "apptainer")),
+    ],
+    indirect=["every_backend"],
+)
 VANDAL = """
 import os, shutil, sys, tempfile
 from pathlib import Path
@@ -39,9 +49,9 @@ raise KeyError("the end")
 """
 
 
-@pytest.mark.parametrize("overlay", ["1", "0"])
+@WAYS
 def test_no_trial_sees_what_another_wrote_and_nothing_is_changed(
-    backend_name, one_build, overlay, tmp_path, folder
+    every_backend, one_build, overlay, tmp_path, folder
 ):
     source = VANDAL.format(absolute=str(folder / "kept.txt"))
     write_files({"r.py": source, "helper.py": "", "kept.txt": "1", "old/a": "2", "data/a": ""})
@@ -51,7 +61,7 @@ def test_no_trial_sees_what_another_wrote_and_nothing_is_changed(
     Path("data/huge.bin").touch()
     os.truncate("data/huge.bin", 10**11)  # A hole: to copy it would fill the disk.
     before = state_of(tmp_path)
-    flags = (*one_build[:-1], "--backend", backend_name, "--", tmp_path / "a, b:c")
+    flags = (*one_build[:-1], "--backend", every_backend, "--", tmp_path / "a, b:c")
     report = cli_json("run", "r.py", *flags, HOME=tmp_path / "home", TORCH_BISECT_OVERLAY=overlay)
     assert len(report["trials"]) > 1
     assert {trial["symptom"] for trial in report["trials"]} == {"KeyError at r.py:19: 'the end'"}
@@ -60,16 +70,16 @@ def test_no_trial_sees_what_another_wrote_and_nothing_is_changed(
     assert any("is read-only" in note for note in report["notes"]) == (overlay == "0")
 
 
-@pytest.mark.parametrize("overlay", ["1", "0"])
-def test_what_is_written_to_a_writable_folder_is_kept(backend_name, one_build, overlay):
+@WAYS
+def test_what_is_written_to_a_writable_folder_is_kept(every_backend, one_build, overlay):
     write_files({"r.py": "open('sets/mnist', 'w'); open('other', 'w')"})
-    flags = (*one_build, "--backend", backend_name, "--writable", "sets")
+    flags = (*one_build, "--backend", every_backend, "--writable", "sets")
     report = cli_json("run", "r.py", *flags, TORCH_BISECT_OVERLAY=overlay)
     assert report["verdict"] == "always_passes"
     assert (Path("sets/mnist").exists(), Path("other").exists()) == (True, False)
 
 
-def test_weights_are_fetched_once_and_the_users_own_are_used(backend_name, one_build, tmp_path):
+def test_weights_are_fetched_once_and_the_users_own_are_used(every_backend, one_build, tmp_path):
     asked = []
 
     class Hub(http.server.SimpleHTTPRequestHandler):
@@ -91,7 +101,7 @@ def test_weights_are_fetched_once_and_the_users_own_are_used(backend_name, one_b
         write_files({"r.py": source})
         before = state_of(tmp_path / "theirs")
         for _ in range(2):
-            flags = (*one_build, "--backend", backend_name)
+            flags = (*one_build, "--backend", every_backend)
             report = cli_json("run", "r.py", *flags, TORCH_HOME=tmp_path / "theirs")
             assert report["verdict"] == "always_passes"
         server.shutdown()

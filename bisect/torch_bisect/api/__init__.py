@@ -6,6 +6,7 @@ They raise BadInputError where the command exits with 2, and MachineError where 
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
 
@@ -19,6 +20,7 @@ from torch_bisect.api.results import (
     Cell,
     Diagnosis,
     DriverCheck,
+    Follows,
     Recommendation,
     Recommended,
     RuledOut,
@@ -27,6 +29,7 @@ from torch_bisect.api.results import (
     Workaround,
 )
 from torch_bisect.backends.choose import BackendName
+from torch_bisect.cluster.settings import Cluster, NodeBackend
 from torch_bisect.errors import BadInputError, FatalError, MachineError, check_choice
 from torch_bisect.host.describe import describe_machine
 from torch_bisect.host.pasted.facts import read_paste
@@ -43,7 +46,7 @@ from torch_bisect.runs.folders import find_run
 from torch_bisect.runs.investigate import investigate
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.options import Options
-from torch_bisect.runs.records import Compare
+from torch_bisect.runs.records import Across, Compare
 from torch_bisect.runs.snapshotting import take_snapshot
 from torch_bisect.runs.upgrade import predict
 
@@ -55,6 +58,7 @@ __all__ = [
     "DriverCheck",
     "Exported",
     "FatalError",
+    "Follows",
     "MachineError",
     "Recommendation",
     "Recommended",
@@ -83,7 +87,7 @@ class RunOptions(TypedDict, total=False):
     good: str
     bad: str
     matrix: PathLike
-    backend: Literal["auto", "docker", "venv"]
+    backend: Literal["auto", "docker", "podman", "apptainer", "venv", "slurm"]
     gpu: int | Literal["none"]
     python: str
     packages: Sequence[str]
@@ -103,6 +107,17 @@ class RunOptions(TypedDict, total=False):
     tolerance: float
     cause: bool
     switches: bool
+    slots: int
+    gpus_per_trial: int
+    across: Across
+    partition: str
+    account: str
+    gpu_type: str
+    constraint: str
+    nodelist: str
+    time: int | str
+    sbatch: Sequence[str]
+    node_backend: NodeBackend
     progress: Callable[[str], object]  # Is given each line that the command would print.
 
 
@@ -188,13 +203,15 @@ def _investigate(repro: PathLike, given: RunOptions, sweep: bool) -> Run:
         check_choice("option", name, list(RunOptions.__annotations__))
     check_choice("backend", values.get("backend", "auto"), [name.value for name in BackendName])
     check_choice("comparison", values.get("compare", "time"), get_args(Compare))
+    check_choice("axis", values.get("across", "gpus"), get_args(Across))
+    check_choice("backend for a node", values.get("node_backend", "auto"), get_args(NodeBackend))
 
     def paths(some: Any) -> tuple[Path, ...]:
         return tuple(map(Path, _several(some)))
 
     conversions: dict[str, Callable[[Any], object]] = {
-        **dict.fromkeys(("arguments", "packages"), _several),
-        **dict.fromkeys(("good", "bad", "gpu", "python", "matrix"), str),
+        **dict.fromkeys(("arguments", "packages", "sbatch"), _several),
+        **dict.fromkeys(("good", "bad", "gpu", "python", "matrix", "time"), str),
         **dict.fromkeys(("requirements", "files", "writable"), paths),
         "backend": BackendName,
         "cwd": Path,
@@ -206,6 +223,8 @@ def _investigate(repro: PathLike, given: RunOptions, sweep: bool) -> Run:
     values = {
         renamed.get(k, k): conversions[k](v) if k in conversions else v for k, v in values.items()
     }
+    for_slurm = {one.name: values.pop(one.name) for one in fields(Cluster) if one.name in values}
+    values["cluster"] = Cluster(**for_slurm)
     return _as_run(investigate(Options(repro=os.fspath(repro), sweep=sweep, **values), progress))
 
 

@@ -52,6 +52,15 @@ class RuledOut:
 
 
 @dataclass(frozen=True)
+class Follows:
+    what: Literal["build", "driver", "model", "card", "node"] | None
+    not_ruled_out: tuple[str, ...]
+    summary: str
+    first_bad_driver: str | None
+    last_good_driver: str | None
+
+
+@dataclass(frozen=True)
 class Run:
     folder: Path
     finished: bool
@@ -62,6 +71,7 @@ class Run:
     workarounds: tuple[Workaround, ...]
     ruled_out: tuple[RuledOut, ...]
     trials: tuple[Trial, ...] = field(repr=False)
+    follows: Follows | None = None
 
     def report(self, format: formats.Format = "text") -> str:
         check_choice("format", format, get_args(formats.Format))

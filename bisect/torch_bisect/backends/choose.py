@@ -1,22 +1,35 @@
 """Which backend a run gets."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from torch_bisect.backends.request import Backend
+from torch_bisect.backends.request import Backend, StartError
 from torch_bisect.backends.venv import VenvBackend
-from torch_bisect.errors import BadInputError, MachineError
+from torch_bisect.environments.store import Store
+from torch_bisect.environments.uv import InstallError
+from torch_bisect.errors import BadInputError, MachineError, NoEngineError
 from torch_bisect.host.gpus import Host
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.progress import Progress
+
+if TYPE_CHECKING:  # Docker's SDK is slow to import.
+    from torch_bisect.backends.apptainer import ApptainerBackend
+    from torch_bisect.backends.docker import DockerBackend
 
 
 class BackendName(str, Enum):
     AUTO = "auto"
     DOCKER = "docker"
+    PODMAN = "podman"
+    APPTAINER = "apptainer"
     VENV = "venv"
+    SLURM = "slurm"
 
 
 @dataclass(frozen=True)
@@ -30,30 +43,78 @@ class Backends:
 def open_backends(
     choice: BackendName, cells: Sequence[Cell], host: Host, progress: Progress
 ) -> Iterator[Backends]:
+    """On this machine. A job of Slurm's opens its own."""
+    if choice is BackendName.SLURM:
+        raise BadInputError("This runs on the machine that you are on, not with --backend slurm.")
     venv = VenvBackend(host)
     image = next((cell.id for cell in cells if cell.image), None)
     interpreters = [cell.id for cell in cells if cell.interpreter]
     all_on_host = len(interpreters) == len(cells)
     if choice is BackendName.VENV and image:
-        raise BadInputError(f"The cell '{image}' is an image, so it needs --backend docker.")
+        raise BadInputError(
+            f"The cell '{image}' is an image, so it needs --backend docker, podman or apptainer."
+        )
     if choice is BackendName.VENV or (choice is BackendName.AUTO and all_on_host):
         yield Backends(venv, venv)
         return
-
-    from torch_bisect.backends.docker import DockerBackend  # The SDK is slow to import.
-
-    try:
-        docker = DockerBackend(host, progress)
-    except MachineError as error:
-        if choice is BackendName.DOCKER or image:
+    with ExitStack() as stack:
+        found, errors = None, []
+        for name in _CONTAINERS if choice is BackendName.AUTO else [choice]:
+            try:
+                found = stack.enter_context(_CONTAINERS[name](host, progress))
+                break
+            except MachineError as error:
+                errors.append(error)
+        # That a machine lacks the rarer ones is not worth saying.
+        errors[1:] = [error for error in errors[1:] if not isinstance(error, NoEngineError)]
+        why = ", and ".join(str(error).rstrip(".") for error in errors)
+        if found is None and (choice is not BackendName.AUTO or image):
             way_out = f"The cell '{image}' needs it." if image else "--backend venv needs none."
-            raise type(error)(f"Cannot use containers: {error}. {way_out}") from None
-        docker, notes = None, [f"Using plain virtual environments (venv), as {error}."]
-    if docker is None:
-        yield Backends(venv, venv, tuple(notes))
-        return
-    notes = [f"The GPU reaches containers through {docker.route.name}."] if host.has_gpu else []
-    if interpreters:
-        notes.append(f"Existing interpreters run outside containers: {', '.join(interpreters)}.")
-    with closing(docker):
-        yield Backends(venv if all_on_host else docker, venv, tuple(notes))
+            raise type(errors[-1])(f"Cannot use containers: {why}. {way_out}")
+        if found is None:
+            yield Backends(venv, venv, (f"Using plain virtual environments (venv), as {why}.",))
+            return
+        notes = [f"The GPU reaches containers through {found.route.name}."] * host.has_gpu
+        if interpreters:
+            notes.append(
+                f"Existing interpreters run outside containers: {', '.join(interpreters)}."
+            )
+        yield Backends(venv if all_on_host else found, venv, tuple(notes))
+
+
+def _docker(host: Host, progress: Progress) -> AbstractContextManager["DockerBackend"]:
+    from torch_bisect.backends.docker import DockerBackend
+
+    return closing(DockerBackend(host, progress))
+
+
+def _podman(host: Host, progress: Progress) -> AbstractContextManager["DockerBackend"]:
+    from torch_bisect.backends.podman import open_podman
+
+    if sys.platform != "linux":
+        raise NoEngineError("containers need a Linux host, such as WSL2")
+    return open_podman(host, progress)
+
+
+@contextmanager
+def _apptainer(host: Host, progress: Progress) -> Iterator["ApptainerBackend"]:
+    from torch_bisect.backends.apptainer import ApptainerBackend, find_apptainer
+    from torch_bisect.environments.images import image_for
+
+    program, store = find_apptainer(), Store.from_settings()
+
+    @cache
+    def image(name: str | None) -> Path:
+        try:
+            return image_for(name, program, store, progress)
+        except InstallError as error:
+            raise (StartError if name else MachineError)(str(error)) from None
+
+    with store.lease(store.images.name):
+        yield ApptainerBackend(host, image)
+
+
+_CONTAINERS: dict[
+    BackendName,
+    Callable[[Host, Progress], AbstractContextManager["DockerBackend | ApptainerBackend"]],
+] = {BackendName.DOCKER: _docker, BackendName.PODMAN: _podman, BackendName.APPTAINER: _apptainer}

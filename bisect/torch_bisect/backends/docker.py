@@ -1,14 +1,13 @@
-"""Trials in containers: one for each, gone when it ends."""
+"""Trials in an engine's containers, Docker's or Podman's: one for each, gone when it ends."""
 
-import getpass
 import os
 import re
+import socket
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from select import select
 from typing import Any
@@ -16,42 +15,39 @@ from typing import Any
 import docker
 from docker.errors import APIError, DockerException
 from docker.models.images import Image
+from docker.types import DriverConfig, Mount, Ulimit
 from docker.utils.socket import frames_iter
 
-from torch_bisect.backends.files import empty_home, overlays_wanted
-from torch_bisect.backends.gpu_routes import NO_GPU, Route, routes
+from torch_bisect.backends.containers import find_route, supervised
+from torch_bisect.backends.files import Layer, overlays_wanted
+from torch_bisect.backends.gpu_routes import Route, podman_routes, routes
 from torch_bisect.backends.images import base_image, named_image
-from torch_bisect.backends.mounts import View, copied, overlaid
+from torch_bisect.backends.mounts import Bind, View, copied, overlaid
 from torch_bisect.backends.owners import has_ended, this_process
-from torch_bisect.backends.request import Request, StartError, Target, read_ending, write_request
+from torch_bisect.backends.request import Request, StartError, Target
 from torch_bisect.backends.terminal import connect_terminal
-from torch_bisect.backends.variables import for_downloads, isolation
 from torch_bisect.errors import MachineError, NoEngineError
-from torch_bisect.host.driver import Driver, parse_driver
 from torch_bisect.host.gpus import Host
 from torch_bisect.progress import Progress
-from torch_bisect.resources import INCELL
 from torch_bisect.symptoms.symptom import Ending
 
 LABEL = "torch-bisect"
 _GRACE_SECONDS = 60
-_NO_PYTHON = "no python or python3 on the image's PATH"
-_LAUNCH = f'p=$(command -v python || command -v python3) && exec "$p" "$@"; echo "{_NO_PYTHON}"'
 
 
 class DockerBackend:
     """Making one proves that the engine can run a trial here, with the GPU if there is one."""
 
-    name = "docker"
-
-    def __init__(self, host: Host, progress: Progress) -> None:
+    def __init__(self, host: Host, progress: Progress, podman: str | None = None) -> None:
+        """`podman` is the address of its service. Else the engine is the user's Docker."""
+        self.name = "podman" if podman else "docker"
         if sys.platform != "linux":
             raise NoEngineError("containers need a Linux host, such as WSL2")
         self._progress = progress
-        self._overlays = overlays_wanted()  # Until the engine refuses one.
         try:
-            self._client = docker.from_env()
+            self._client = docker.DockerClient(podman) if podman else docker.from_env()
             self._info = self._client.info()
+            self._is_podman = "BuildahVersion" in self._info  # DOCKER_HOST may name it too.
         except (DockerException, OSError) as error:
             denied = "Permission denied" in str(error)
             raise NoEngineError(
@@ -59,41 +55,22 @@ class DockerBackend:
                 if denied
                 else "no Docker engine answers"
             ) from None
-        with _engine_faults():
-            self._remove_abandoned()
-            self._base = base_image(self._client, progress)
-        self.route = self._find_route(host)
+        # Until the engine refuses one. Podman would mount an empty volume in its place.
+        self._overlays = overlays_wanted() and not self._is_podman
+        with ExitStack() as unless_sound:
+            unless_sound.callback(self.close)
+            with _engine_faults():
+                self._remove_abandoned()
+                self._base = base_image(self._client, progress)
+            known = (podman_routes if self._is_podman else routes)(host.driver)
+            self.route = find_route(host, known, self._execute)
+            unless_sound.pop_all()
 
     def close(self) -> None:
         self._client.close()
 
     def execute(self, target: Target, request: Request) -> Ending:
         return self._execute(target, request, self.route)
-
-    def _find_route(self, host: Host) -> Route:
-        """The first on which the driver answers in a container as it does on the host."""
-        if not host.has_gpu and host.driver is None:
-            self._driver_through(NO_GPU)
-            return NO_GPU
-        failures = []
-        for route in routes(host.driver):
-            try:
-                if self._driver_through(route) == host.driver:
-                    return route
-                failures.append(f"{route.name}: the host's driver did not answer")
-            except MachineError as error:
-                failures.append(f"{route.name}: {error}")
-        raise MachineError(f"the GPU does not reach a container ({'; '.join(failures)})")
-
-    def _driver_through(self, route: Route) -> Driver | None:
-        names = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
-        variables = {name: os.environ[name] for name in names if name in os.environ}
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name).resolve()
-            request = Request(
-                (str(INCELL / "driver.py"),), 120, folder, folder, variables=variables
-            )
-            return parse_driver(self._execute(Target(), request, route).stdout)
 
     def _execute(self, target: Target, request: Request, route: Route) -> Ending:
         with _engine_faults():
@@ -112,11 +89,8 @@ class DockerBackend:
     def _in_view(
         self, view: View, image: Image, target: Target, request: Request, route: Route
     ) -> Ending:
-        write_request(target, request, _variables(image, target, request, route, view))
-        complaint = self._run_container(image, view, request, route)
-        if _NO_PYTHON in complaint:
-            raise StartError(_NO_PYTHON)
-        return replace(read_ending(request.scratch, complaint), notes=view.notes)
+        run = partial(self._run_container, image, view, request, route)
+        return supervised(target, request, route, view, run)
 
     def _image(self, target: Target) -> Image:
         try:
@@ -128,7 +102,9 @@ class DockerBackend:
         except APIError as error:
             raise StartError(f"the image could not be pulled: {error.explanation}") from None
 
-    def _run_container(self, image: Image, view: View, request: Request, route: Route) -> str:
+    def _run_container(
+        self, image: Image, view: View, request: Request, route: Route, command: list[str]
+    ) -> str:
         """Returns what the supervisor printed."""
         api = self._client.api
         # Under a rootless engine, the container's root is the calling user.
@@ -136,14 +112,16 @@ class DockerBackend:
         tty = request.timeout is None and os.isatty(0) and os.isatty(1)
         container = self._client.containers.create(
             image,
-            entrypoint=["/bin/sh", "-c", _LAUNCH, "sh"],
-            command=["-I", str(INCELL / "supervise.py"), str(request.scratch)],
+            entrypoint=command[:1],
+            command=command[1:],
             user="0:0" if rootless else f"{os.getuid()}:{os.getgid()}",
             group_add=[] if rootless else [str(group) for group in os.getgroups()],
             userns_mode="host",
             working_dir=str(request.folder),
-            mounts=view.mounts,
-            devices=[f"{source}:{path}:rwm" for path, source in route.devices.items()],
+            mounts=list(map(_mount, view.mounts)),
+            pids_limit=-1 if self._is_podman else None,  # Its 2048 would count threads.
+            ulimits=_own_limits() if self._is_podman else None,
+            devices=[*route.names, *(f"{node}:{path}:rwm" for path, node in route.devices.items())],
             device_requests=list(route.requests),
             network_mode="host",
             shm_size=self._info["MemTotal"] // 2,  # As on the host; a DataLoader outgrows 64 MB.
@@ -165,6 +143,7 @@ class DockerBackend:
             if request.timeout is None:
                 connect_terminal(stream, container.resize if tty else None)
                 return ""
+            stack.enter_context(request.stopper.calling(partial(_hang_up, stream)))
             frames = frames_iter(stream, tty=False)  # type: ignore[no-untyped-call]
             output = b""
             # A process stuck inside the driver cannot be killed, and its container never ends.
@@ -196,28 +175,35 @@ def _engine_faults() -> Iterator[None]:
     try:
         yield
     except APIError as error:
-        raise MachineError(f"the Docker engine refused: {error.explanation}") from None
+        raise MachineError(f"the container engine refused: {error.explanation}") from None
     except (DockerException, OSError) as error:
-        raise MachineError(f"the Docker engine failed: {error}") from None
+        raise MachineError(f"the container engine failed: {error}") from None
 
 
-def _variables(
-    image: Image, target: Target, request: Request, route: Route, view: View
-) -> dict[str, str | None]:
-    own = dict(pair.partition("=")[::2] for pair in image.attrs["Config"].get("Env") or ())
-    home = empty_home(request.scratch, {root: root for root in view.roots})
-    variables = isolation(request.scratch) | for_downloads(request.scratch)
-    variables |= {"HOME": str(home), "LANG": "C.UTF-8"}
-    with suppress(KeyError, OSError):
-        variables["USER"] = getpass.getuser()  # The image has no entry for the user's id.
-    if target.python:
-        variables["PATH"] = f"{target.python.parent}:{own.get('PATH', '/usr/bin:/bin')}"
-    if route.library_path:
-        for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH"):
-            variables[name] = ":".join(filter(None, (route.library_path, own.get(name))))
-    variables |= request.variables
-    if route.library_path and "LD_LIBRARY_PATH" in request.variables:
-        variables["LD_LIBRARY_PATH"] = (
-            f"{request.variables['LD_LIBRARY_PATH']}:{route.library_path}"
-        )
-    return variables
+def _hang_up(stream: Any) -> None:
+    with suppress(OSError):
+        stream._sock.shutdown(socket.SHUT_RDWR)
+
+
+def _mount(one: Bind | Layer) -> Mount:
+    if isinstance(one, Bind):
+        return Mount(str(one.folder), str(one.source), type="bind", read_only=one.read_only)
+    # A volume with no name, which the engine removes with its container.
+    lower = one.upper.with_suffix(".lower")  # The folder's own name may hold a comma.
+    if not lower.is_symlink():
+        os.symlink(one.folder, lower)
+    folders = f"lowerdir={lower},upperdir={one.upper},workdir={one.work}"
+    driver = DriverConfig("local", {"type": "overlay", "device": "overlay", "o": folders})
+    return Mount(str(one.folder), None, no_copy=True, driver_config=driver)
+
+
+def _own_limits() -> list[Ulimit]:
+    """Podman otherwise raises these, which not every machine allows."""
+    import resource
+
+    kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
+    most = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
+    # Podman lowers its own limit to this.
+    processes = int(Path("/proc/sys/kernel/pid_max").read_text())
+    most["nproc"] = processes if most["nproc"] < 0 else min(most["nproc"], processes)
+    return [Ulimit(name=name, soft=limit, hard=limit) for name, limit in most.items()]

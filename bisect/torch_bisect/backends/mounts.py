@@ -1,10 +1,9 @@
 """What a container sees of the host. Files keep their host paths, so that logs name real files."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from docker.types import DriverConfig, Mount
 
 from torch_bisect.backends.copies import about_large, copy_place, copy_root
 from torch_bisect.backends.files import (
@@ -21,9 +20,16 @@ from torch_bisect.resources import INCELL
 
 
 @dataclass(frozen=True)
+class Bind:
+    folder: Path  # In the container. It may be a file.
+    source: Path
+    read_only: bool = False
+
+
+@dataclass(frozen=True)
 class View:
     roots: list[Path]  # The user's folders.
-    mounts: list[Mount]
+    mounts: list[Bind | Layer]
     notes: tuple[str, ...] = ()
 
 
@@ -32,7 +38,7 @@ def overlaid(target: Target, request: Request, route: Route) -> View | None:
     layers = make_layers(roots, request.scratch)
     if not are_local(layers) or set(",:\\").intersection(str(request.scratch)):
         return None
-    return _view(roots, list(map(_overlay, layers)), target, request, route)
+    return _view(roots, layers, target, request, route)
 
 
 def copied(target: Target, request: Request, route: Route) -> View:
@@ -50,7 +56,7 @@ def copied(target: Target, request: Request, route: Route) -> View:
             if (place := copy_place(path, scratch)).is_symlink():
                 place.unlink()
                 place.mkdir() if path.is_dir() else place.touch()
-        mounts += [_bind(root, copy_place(root, scratch)), _bind(original, root, read_only=True)]
+        mounts += [Bind(root, copy_place(root, scratch)), Bind(original, root, read_only=True)]
     return _view(roots, mounts, target, request, route, about_large(large, protected=True))
 
 
@@ -61,7 +67,7 @@ def _roots(request: Request) -> list[Path]:
 
 def _view(
     roots: list[Path],
-    private: list[Mount],
+    private: Sequence[Bind | Layer],
     target: Target,
     request: Request,
     route: Route,
@@ -69,31 +75,18 @@ def _view(
 ) -> View:
     # A path through a link, or a file in a folder of the system's, is mounted where it was named.
     named = [
-        _bind(path, path.resolve(), read_only=True)
+        Bind(path, path.resolve(), read_only=True)
         for path in (*request.shared, *request.visible)
         if is_shareable(path)
         and not within(path, (*roots, *request.written))
         and os.path.exists(path)
     ]
-    mounts = [
+    mounts: list[Bind | Layer] = [
         *named,
         *private,
-        *(_bind(path, path) for path in request.written if is_shareable(path)),
-        *(_bind(path, path, read_only=True) for path in (*target.folders, INCELL)),
-        *(_bind(Path(path), source, read_only=True) for path, source in route.mounts.items()),
+        *(Bind(path, path) for path in request.written if is_shareable(path)),
+        *(Bind(path, path, read_only=True) for path in (*target.folders, INCELL)),
+        *(Bind(Path(path), source, read_only=True) for path, source in route.mounts.items()),
     ]
-    return View(roots, list({mount["Target"]: mount for mount in mounts}.values()), notes)
-
-
-def _bind(path: Path, source: Path, read_only: bool = False) -> Mount:
-    return Mount(str(path), str(source), type="bind", read_only=read_only)
-
-
-def _overlay(layer: Layer) -> Mount:
-    """A volume with no name, which the engine removes with its container."""
-    lower = layer.upper.with_suffix(".lower")  # The folder's own name may hold a comma.
-    if not lower.is_symlink():
-        os.symlink(layer.folder, lower)
-    folders = f"lowerdir={lower},upperdir={layer.upper},workdir={layer.work}"
-    driver = DriverConfig("local", {"type": "overlay", "device": "overlay", "o": folders})
-    return Mount(str(layer.folder), None, no_copy=True, driver_config=driver)
+    by_folder = {mount.folder: mount for mount in mounts}
+    return View(roots, [by_folder[folder] for folder in sorted(by_folder)], notes)

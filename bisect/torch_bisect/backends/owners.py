@@ -1,6 +1,7 @@
 """Which process a container is for, so that another can tell when it has been abandoned."""
 
 import os
+from datetime import date
 from pathlib import Path
 
 
@@ -15,9 +16,16 @@ def has_ended(owner: str) -> bool | None:
     return _start_of(pid) != start if world == _world() and pid.isdigit() else None
 
 
+def boot() -> str:
+    """Changes when the machine restarts, or else daily."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    except OSError:
+        return str(date.today())
+
+
 def _world() -> str:
-    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return f"{boot}/{os.stat('/proc/self/ns/pid').st_ino}/{os.getuid()}"
+    return f"{boot()}/{os.stat('/proc/self/ns/pid').st_ino}/{os.getuid()}"
 
 
 def _start_of(pid: str) -> str | None:

@@ -2,7 +2,9 @@
 
 import json
 import signal
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -20,6 +22,32 @@ class Target:
     image: str | None = None
 
 
+class Stopper:
+    """Ends the requests that other threads wait for, as Ctrl-C reaches only the main one."""
+
+    def __init__(self) -> None:
+        self._lock, self._is_stopped = threading.Lock(), False
+        self._calls: list[Callable[[], object]] = []
+
+    @contextmanager
+    def calling(self, end: Callable[[], object]) -> Iterator[None]:
+        with self._lock:
+            self._calls.append(end)
+            if self._is_stopped:
+                end()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._calls.remove(end)
+
+    def stop(self) -> None:
+        with self._lock:
+            self._is_stopped = True
+            for end in self._calls:
+                end()
+
+
 @dataclass(frozen=True)
 class Request:
     arguments: tuple[str, ...]  # For Python.
@@ -31,6 +59,7 @@ class Request:
     variables: Mapping[str, str] = field(default_factory=dict)
     writable: tuple[Path, ...] = ()  # What it writes to these is kept.
     visible: tuple[Path, ...] = ()  # Loose in the temporary folder. Only an overlay protects them.
+    stopper: Stopper = field(default_factory=Stopper)
 
     @property
     def written(self) -> tuple[Path, ...]:
@@ -48,11 +77,16 @@ class StartError(Exception):
     """The cell's Python could not be started."""
 
 
-def write_request(target: Target, request: Request, variables: Mapping[str, str | None]) -> None:
-    """For incell/supervise.py. A variable of None is removed."""
+def write_request(
+    target: Target,
+    request: Request,
+    variables: Mapping[str, str | None],
+    prefixes: Mapping[str, str] | None = None,
+) -> None:
+    """For incell/supervise.py. A variable of None is removed. `prefixes` go before an image's."""
     command = [target.python and str(target.python), *request.arguments]
     content = {"command": command, "timeout": request.timeout, "variables": dict(variables)}
-    (request.scratch / "request.json").write_text(json.dumps(content))
+    (request.scratch / "request.json").write_text(json.dumps(content | {"prefixes": prefixes}))
 
 
 def read_ending(scratch: Path, complaint: str) -> Ending:

@@ -28,12 +28,13 @@ _STEERS_TORCH = re.compile(
 _ABOUT_THE_HOST = re.compile(r"TORCH_BISECT_|CUDA_VERSION|CUDNN_VERSION|.*_(DIR|HOME|PATH|ROOT)$")
 
 
-def steering() -> dict[str, str]:
+def steering(for_this_host: bool = True) -> dict[str, str]:
     """The caller's variables that change how torch behaves. They reach every backend."""
     return {
         name: value
         for name, value in os.environ.items()
         if _STEERS_TORCH.match(name) and not _ABOUT_THE_HOST.match(name)
+        if for_this_host or name != "CUDA_VISIBLE_DEVICES"
     }
 
 

@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import signal
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,6 +10,7 @@ from pathlib import Path
 
 from torch_bisect.backends.copies import about_large, copy_place, copy_root
 from torch_bisect.backends.files import empty_home, make_layers, overlays_wanted, roots_of, within
+from torch_bisect.backends.processes import run_supervisor, temporary_folder
 from torch_bisect.backends.request import Request, Target, read_ending, write_request
 from torch_bisect.backends.variables import SHADOWING, isolation
 from torch_bisect.errors import BadInputError
@@ -42,10 +41,11 @@ class VenvBackend:
 
     def execute(self, target: Target, request: Request) -> Ending:
         while True:
+            way = self._ways[0]
             try:
-                return self._ways[0](target, request)
+                return way(target, request)
             except _RefusedError:
-                del self._ways[0]
+                self._ways = [other for other in self._ways if other != way]
 
     def _over_home(self, target: Target, request: Request) -> Ending:
         home = [Path.home()] if Path.home().is_dir() else []
@@ -133,38 +133,12 @@ class VenvBackend:
             (scratch / "confine.json").write_text(json.dumps(whole, default=str))
         first = INCELL / ("confine.py" if plan else "supervise.py")
         command = [sys.executable, "-I", str(first), str(scratch)]
-        start = _supervise if request.timeout else _hand_over
-        status, complaint = start(command, request.folder)
+        with temporary_folder() as temporary:
+            own = {**os.environ, "TORCH_BISECT_TEMPORARY": str(temporary)}
+            status, complaint = run_supervisor(command, request, request.folder, own)
         if status == _REFUSED_STATUS:
             raise _RefusedError
         return read_ending(scratch, complaint)
-
-
-def _supervise(command: list[str], folder: Path) -> tuple[int, str]:
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,  # Ctrl-C must not look like the repro's own failure.
-    ) as supervisor:
-        assert supervisor.stdin
-        assert supervisor.stdout
-        try:
-            complaint = supervisor.stdout.read().decode(errors="replace")
-        finally:
-            supervisor.stdin.close()
-            supervisor.wait()
-    return supervisor.returncode, complaint
-
-
-def _hand_over(command: list[str], folder: Path) -> tuple[int, str]:
-    usual = signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        return subprocess.call(command, cwd=folder), ""
-    finally:
-        signal.signal(signal.SIGINT, usual)
 
 
 def _prefix(target: Target) -> list[Path]:

@@ -1,16 +1,32 @@
 """torch-bisect driver-check"""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from torch_bisect.cli.options import Driver, Gpus, Json, System
+from torch_bisect.cli.options import (
+    Account,
+    Driver,
+    Gpus,
+    GpuType,
+    InJobs,
+    Json,
+    Partition,
+    Sbatch,
+    System,
+    Time,
+)
+from torch_bisect.cluster.settings import Cluster
 from torch_bisect.errors import EXIT_NO_ANSWER, BadInputError
 from torch_bisect.host.describe import describe_machine
 from torch_bisect.reports.upgrade import upgrade_json, upgrade_text
 from torch_bisect.runs.upgrade import predict
+
+if TYPE_CHECKING:
+    from torch_bisect.runs.options import Options
 
 DEFAULT_SLOWDOWN = 1.25
 
@@ -25,6 +41,12 @@ def driver_check(
     against: Annotated[
         Path | None, Option(metavar="FILE", help="After it: run them again, and compare.")
     ] = None,
+    canary: Annotated[
+        str | None, Option(metavar="NODE", help="On Slurm: a node that has the new driver.")
+    ] = None,
+    old: Annotated[
+        str | None, Option(metavar="NODE", help="With --canary: a like node that has the old one.")
+    ] = None,
     gpus: Gpus = None,
     driver: Driver = None,
     system: System = None,
@@ -35,59 +57,89 @@ def driver_check(
         Path | None, Option(help="A script of yours to run beside the checks.")
     ] = None,
     timeout: Annotated[
-        float | None, Option(metavar="SECONDS", help="For the repro, with --record. Default: 600.")
+        float | None, Option(metavar="SECONDS", help="For the repro. Default: 600.")
     ] = None,
     slowdown: Annotated[
         float | None,
-        Option(
-            metavar="FACTOR", help=f"The most that --against allows. Default: {DEFAULT_SLOWDOWN}."
-        ),
+        Option(metavar="FACTOR", help=f"The most that is allowed. Default: {DEFAULT_SLOWDOWN}."),
     ] = None,
+    partition: Partition = None,
+    account: Account = None,
+    gpu_type: GpuType = None,
+    time: Time = None,
+    sbatch: Sbatch = None,
+    node_backend: InJobs = "auto",
     json: Json = False,
 ) -> None:
     """Check a change of driver, from the catalog or by running before and after it.
 
+    \b
     Example: torch-bisect driver-check --to 590 --gpu V100 --driver 535
+             torch-bisect driver-check --canary gpu7 --old gpu1 --partition gpu
     """
-    modes = {"--to": to, "--record": record, "--against": against}
+    modes = {"--to": to, "--record": record, "--against": against, "--canary": canary}
     given = [name for name, value in modes.items() if value is not None]
     if len(given) != 1:
-        raise BadInputError("Give one of --to V, --record FILE and --against FILE.")
+        raise BadInputError("Give one of --to V, --record FILE, --against FILE and --canary NODE.")
     for name, value, goes_with in (
         ("--gpu", gpus, "--to"),
         ("--driver", driver, "--to"),
         ("--os", system, "--to"),
-        ("--repro", repro, "--record or --against"),
-        ("--timeout", timeout, "--record"),
-        ("--slowdown", slowdown, "--against"),
+        ("--repro", repro, "--record, --against or --canary"),
+        ("--timeout", timeout, "--record or --canary"),
+        ("--slowdown", slowdown, "--against or --canary"),
+        ("--old", old, "--canary"),
+        ("--partition", partition, "--canary"),
+        ("--account", account, "--canary"),
+        ("--gpu-type", gpu_type, "--canary"),
+        ("--time", time, "--canary"),
+        ("--sbatch", sbatch, "--canary"),
+        ("--node-backend", None if node_backend == "auto" else node_backend, "--canary"),
     ):
         if value is not None and given[0] not in goes_with:
             raise BadInputError(f"{name} goes with {goes_with}, not with {given[0]}.")
+    factor = DEFAULT_SLOWDOWN if slowdown is None else slowdown
+    if not factor >= 1:
+        raise BadInputError(f"--slowdown takes a factor of 1 or more, not {factor:g}.")
     if to is not None:
         upgrade = predict(describe_machine(gpus or (), driver, system), to, matrix)
         output, safe = (upgrade_json if json else upgrade_text)(upgrade), upgrade.safe
     elif record is not None:
-        output, safe = _record(record.expanduser(), matrix, repro, timeout, json)
+        output, safe = _record(record.expanduser(), _options(matrix, repro, timeout), json)
     elif against is not None:
-        factor = DEFAULT_SLOWDOWN if slowdown is None else slowdown
         output, safe = _against(against.expanduser(), matrix, repro, factor, json)
+    elif canary is not None:
+        if old is None:
+            raise BadInputError("--canary needs --old NODE, to compare it with.")
+        cluster = Cluster(
+            partition=partition,
+            account=account,
+            gpu_type=gpu_type,
+            time=time,
+            sbatch=tuple(sbatch or ()),
+            node_backend=node_backend,
+        )
+        options = replace(_options(matrix, repro, timeout), cluster=cluster)
+        output, safe = _fleet(old, canary, options, factor, json)
     typer.echo(output)
     if not safe:
         raise typer.Exit(EXIT_NO_ANSWER)
 
 
-# What these two need is slow to import, and --to is meant to be instant.
-def _record(
-    path: Path, matrix: str | None, repro: Path | None, timeout: float | None, json: bool
-) -> tuple[str, bool]:
-    from torch_bisect.cli.terminal import terminal_progress
-    from torch_bisect.reports.baselines import recorded_json, recorded_text
-    from torch_bisect.runs.baselines.record import record
+# What these need is slow to import, and --to is meant to be instant.
+def _options(matrix: str | None, repro: Path | None, timeout: float | None) -> "Options":
     from torch_bisect.runs.gpu_check import CHECKS
     from torch_bisect.runs.options import DEFAULT_TIMEOUT, Options
 
     seconds = DEFAULT_TIMEOUT if timeout is None else timeout
-    options = Options(repro=repro or CHECKS, matrix=matrix, timeout=seconds)
+    return Options(repro=repro or CHECKS, matrix=matrix, timeout=seconds)
+
+
+def _record(path: Path, options: "Options", json: bool) -> tuple[str, bool]:
+    from torch_bisect.cli.terminal import terminal_progress
+    from torch_bisect.reports.baselines import recorded_json, recorded_text
+    from torch_bisect.runs.baselines.record import record
+
     with terminal_progress() as progress:
         recorded = record(path, options, progress)
     return (recorded_json if json else recorded_text)(recorded), recorded.usable
@@ -100,10 +152,20 @@ def _against(
     from torch_bisect.reports.baselines import compared_json, compared_text
     from torch_bisect.runs.baselines.against import check_against
 
-    if not slowdown >= 1:
-        raise BadInputError(f"--slowdown takes a factor of 1 or more, not {slowdown:g}.")
     with terminal_progress() as progress:
         if matrix is not None:
             progress.say("The cells are the baseline's own, as locked. --matrix is not read.")
         compared = check_against(path, repro, slowdown, progress)
     return (compared_json if json else compared_text)(compared), compared.safe
+
+
+def _fleet(
+    old: str, canary: str, options: "Options", slowdown: float, json: bool
+) -> tuple[str, bool | None]:
+    from torch_bisect.cli.terminal import terminal_progress
+    from torch_bisect.reports.baselines import fleet_json, fleet_text
+    from torch_bisect.runs.baselines.fleet import check_fleet
+
+    with terminal_progress() as progress:
+        fleet = check_fleet(old, canary, options, slowdown, progress)
+    return (fleet_json if json else fleet_text)(fleet), fleet.compared.safe

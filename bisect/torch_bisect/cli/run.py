@@ -10,15 +10,25 @@ from typer import Argument, Option
 
 from torch_bisect.backends.choose import BackendName
 from torch_bisect.cli.completion import ends, matrices
-from torch_bisect.cli.options import Json
+from torch_bisect.cli.options import (
+    Account,
+    Constraint,
+    GpuType,
+    InJobs,
+    Json,
+    Partition,
+    Sbatch,
+    Time,
+)
 from torch_bisect.cli.terminal import terminal_progress
+from torch_bisect.cluster.settings import Cluster
 from torch_bisect.errors import EXIT_NO_ANSWER, BadInputError
 from torch_bisect.reports.as_json import as_json
 from torch_bisect.reports.as_text import as_text
 from torch_bisect.runs.budget import Budget, read_budget
 from torch_bisect.runs.investigate import investigate
 from torch_bisect.runs.options import DEFAULT_TIMEOUT, Options, read_share
-from torch_bisect.runs.records import Compare
+from torch_bisect.runs.records import Across, Compare
 from torch_bisect.search.evidence import DEFAULT_CONFIDENCE
 
 HELP = {
@@ -58,7 +68,8 @@ def run(
     ] = None,
     backend: Annotated[BackendName, Option(help="Where trials run.")] = BackendName.AUTO,
     gpu: Annotated[
-        str | None, Option(metavar="N|none", help="One GPU, or none. Default: all visible.")
+        str | None,
+        Option(metavar="N|none", help="One GPU, several such as 0,2, or none. Default: all."),
     ] = None,
     packages: Annotated[
         list[str] | None, Option("--with", metavar="REQ", help="Add a package to each build.")
@@ -122,6 +133,26 @@ def run(
         bool | None,
         Option("--switches/--no-switches", help="Look for workarounds. Default: for CUDA errors."),
     ] = None,
+    slots: Annotated[
+        int | None,
+        Option(metavar="K", help="Trials at once, each on its own GPU. Default: 1; on Slurm, 4."),
+    ] = None,
+    gpus_per_trial: Annotated[
+        int | None, Option(metavar="N", help="For a repro that needs several, in each slot.")
+    ] = None,
+    across: Annotated[
+        Across | None, Option(help="Try each of these, and say what the failure follows.")
+    ] = None,
+    partition: Partition = None,
+    account: Account = None,
+    gpu_type: GpuType = None,
+    constraint: Constraint = None,
+    nodelist: Annotated[
+        str | None, Option(metavar="NODES", help="Slurm: use only these, such as gpu[1-4].")
+    ] = None,
+    time: Time = None,
+    sbatch: Sbatch = None,
+    node_backend: InJobs = "auto",
     json: Json = False,
 ) -> None:
     after_dashes = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
@@ -164,6 +195,19 @@ def run(
         budget=Budget() if budget is None else read_budget(budget),
         cause=cause,
         switches=switches,
+        slots=slots,
+        gpus_per_trial=gpus_per_trial,
+        across=across,
+        cluster=Cluster(
+            partition=partition,
+            account=account,
+            gpu_type=gpu_type,
+            constraint=constraint,
+            nodelist=nodelist,
+            time=time,
+            sbatch=tuple(sbatch or ()),
+            node_backend=node_backend,
+        ),
     )
     try:
         with terminal_progress() as progress:

@@ -20,10 +20,7 @@ _EPOCH = 10**9
 
 
 def seal(folder: Path) -> str:
-    digest, bytecode = _survey(folder)
-    for path in bytecode:
-        stamp(path)
-    (folder / _SEAL).write_text(made := f"{digest} {uuid.uuid4().hex}")
+    (folder / _SEAL).write_text(made := f"{stamp_bytecode(folder)} {uuid.uuid4().hex}")
     return made
 
 
@@ -42,9 +39,12 @@ def stamp(bytecode: str | Path) -> None:
     os.utime(bytecode, (time, time))
 
 
-def stamp_bytecode(folder: Path) -> None:
-    for path in _survey(folder)[1]:
+def stamp_bytecode(folder: Path) -> str:
+    """Returns the digest of all else."""
+    digest, bytecode = _survey(folder)
+    for path in bytecode:
         stamp(path)
+    return digest
 
 
 def match_records(dist_infos: Mapping[Path, bool]) -> bool:
@@ -56,6 +56,8 @@ def match_records(dist_infos: Mapping[Path, bool]) -> bool:
             top, by_hash = str(dist_info.parent), dist_infos[dist_info]
             for name, claimed, size in (row for row in some if row[1] and owners[row[0]] == 1):
                 path, (kind, _, digest) = f"{top}/{name}", claimed.partition("=")
+                if name == f"{dist_info.name}/METADATA" and os.stat(path).st_size:
+                    continue  # Ten of torch's releases had it edited after they were built.
                 if size and os.stat(path).st_size != int(size):
                     return False
                 if by_hash and _hash_of(path, kind) != digest.rstrip("="):

@@ -39,6 +39,7 @@ class Store:
         self.root = folder.expanduser().resolve() / "store-1"
         self.limit = limit
         self.pythons = self.root / "pythons"
+        self.images = self.root / "images"
         self.uv_cache = self.root / "uv"
         self.weights = self.root / "weights"
         self.memos = Memos(self.root / "memos")
@@ -128,12 +129,12 @@ class Store:
             try:
                 yield folder
             finally:
-                _remove(folder)
+                remove_tree(folder)
 
     def _remove_abandoned_trials(self) -> None:
         for left in list(self._trials.iterdir()):
             if not self.in_use(left.name):
-                _remove(left)
+                remove_tree(left)
 
     @contextmanager
     def growing(self, folder: Path) -> Iterator[None]:
@@ -242,7 +243,8 @@ class Store:
             shutil.rmtree(self.memos.folder, ignore_errors=True)
             with self._lease_lock:
                 if not any(self.in_use(path.stem) for path in list(self._leases.iterdir())):
-                    for path in (*self.pythons.iterdir(), *self.root.glob(self.uv_cache.name)):
+                    whole = filter(Path.exists, (self.uv_cache, self.images))
+                    for path in (*self.pythons.iterdir(), *whole):
                         path.rename(scratch / path.name)
 
     def _drop_unlinked_wheels(self) -> None:
@@ -267,7 +269,7 @@ class Store:
             return None
 
 
-def _remove(folder: Path) -> None:
+def remove_tree(folder: Path) -> None:
     """An overlay, or a repro, leaves folders that are closed even to their owner."""
     shutil.rmtree(folder, ignore_errors=True)
     for parent, folders, _ in os.walk(folder):

@@ -1,18 +1,15 @@
 """Calls to uv, with the machine's faults told apart from a cell's."""
 
-import ctypes
 import os
 import re
-import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from uv import find_uv_bin
 
+from torch_bisect.children import dying_with_us
 from torch_bisect.environments.index import answers, index_url
 from torch_bisect.environments.settings import read_settings
 from torch_bisect.errors import MachineError
@@ -32,7 +29,6 @@ _MACHINE_FAULT = re.compile(
     r"|Input/output error|Cannot allocate memory|size mismatch",
     re.IGNORECASE,
 )
-_PR_SET_PDEATHSIG = 1
 _running: "dict[threading.Thread, subprocess.Popen[str]]" = {}
 
 
@@ -67,7 +63,8 @@ def run_uv(
         stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="replace",
-        preexec_fn=_dying_with_us(),
+        # Left alone, it would go on writing to a store whose lock this process no longer holds.
+        preexec_fn=dying_with_us(),
     ) as process:
         try:
             _running[threading.current_thread()] = process
@@ -112,10 +109,3 @@ def _for_indexes(pooled: bool) -> dict[str, str]:
         **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), settings.proxy),
     }
     return {name: value for name, value in variables.items() if value}
-
-
-def _dying_with_us() -> Callable[[], object] | None:
-    """Left alone, uv would go on writing to a store whose lock this process no longer holds."""
-    if sys.platform != "linux":
-        return None
-    return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)

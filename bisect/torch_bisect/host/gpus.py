@@ -73,27 +73,30 @@ class Host:
 
 
 def find_host(choice: str | None) -> Host:
-    """`choice` is --gpu: 'none', a number as nvidia-smi shows it, or None for all."""
+    """`choice` is --gpu: 'none', numbers as nvidia-smi shows them, or None for all."""
     word = None if choice is None else choice.strip().lower()
-    if word is not None and word != "none" and not word.isdecimal():
-        raise BadInputError(f"--gpu takes a number from nvidia-smi, or 'none', not '{choice}'.")
+    if word is not None and word != "none" and not re.fullmatch(r"\d+(,\d+)*", word):
+        raise BadInputError(
+            f"--gpu takes a number from nvidia-smi, several such as 0,2, or 'none', not '{choice}'."
+        )
     if word == "none" or (word is None and gpus_are_hidden()):
         return Host(variables={"CUDA_VISIBLE_DEVICES": ""})
     gpus, version = ask_nvml()
     driver = ask_driver()
     if word is None:
         return Host(gpus, version, driver)
-    index, count = int(word), len(gpus) or (driver.devices if driver else 0)
+    indices = list(dict.fromkeys(map(int, word.split(","))))
+    index, count = max(indices), len(gpus) or (driver.devices if driver else 0)
     if count == 0:
         raise MachineError(f"--gpu {index} was asked for, but no NVIDIA GPU was found.")
     if index >= count:
         raise BadInputError(f"There is no GPU {index}. The nearest is --gpu {count - 1}.")
-    return Host(gpus[index : index + 1], version, driver, only_gpu(index))
+    return Host(tuple(gpus[i] for i in indices if gpus), version, driver, only_gpu(*indices))
 
 
-def only_gpu(index: int) -> dict[str, str]:
+def only_gpu(*indices: int) -> dict[str, str]:
     # CUDA counts the fastest card first unless told to count as nvidia-smi does.
-    return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": str(index)}
+    return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": ",".join(map(str, indices))}
 
 
 def gpus_are_hidden() -> bool:

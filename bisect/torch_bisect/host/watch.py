@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,15 +88,24 @@ def cards_in_use(cards: Sequence[CardReading], variables: dict[str, str]) -> lis
     """Those that a cell sees, or all of them if that cannot be told."""
     settings = {**os.environ, **variables}
     words = [word.strip() for word in settings.get("CUDA_VISIBLE_DEVICES", "").split(",")]
+    named = [index for word in filter(None, words) for index in cards_named(word, cards, settings)]
+    return named or list(range(len(cards)))
+
+
+def cards_named(word: str, cards: Sequence[CardReading], settings: Mapping[str, str]) -> list[int]:
+    """By one word of CUDA_VISIBLE_DEVICES."""
     # Unless told otherwise, CUDA counts the fastest card first.
     same_order = (
         settings.get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID"
         or len({card.name for card in cards if card.name}) < 2
     )
-    named = [
+    return [
         index
-        for word in filter(None, words)
-        for index, card in enumerate(cards)
-        if (same_order and word == str(index)) or (card.uuid or "").startswith(word)
+        for number, index in enumerate(reachable(cards))
+        if (same_order and word == str(number)) or (cards[index].uuid or "").startswith(word)
     ]
-    return named or list(range(len(cards)))
+
+
+def reachable(cards: Sequence[CardReading]) -> list[int]:
+    """CUDA does not count the cards that a scheduler keeps from this job."""
+    return [index for index, card in enumerate(cards) if card != CardReading()]

@@ -8,7 +8,6 @@ import json
 import os
 import struct
 import sys
-import tempfile
 from contextlib import suppress
 from typing import Any, List
 
@@ -65,7 +64,7 @@ def overlay(layers: List[List[str]], writable: List[str]) -> None:
             folders = [opened[one] for one in by_target[path]]
             options = "lowerdir={},upperdir={},workdir={}".format(*folders)
             mount("overlay", path, "overlay", 0, options + ",userxattr" * unprivileged)
-        else:
+        elif any(path.startswith(os.path.join(top, "")) for top in by_target):
             mount(opened[path], path, "", MS_BIND | MS_REC)
     os.chdir(folder)
 
@@ -105,16 +104,13 @@ def forbid_writes(protected: List[str], writable: List[str]) -> None:
 def main(folder: str) -> None:
     with open(os.path.join(folder, "confine.json")) as file:
         plan: Any = json.load(file)
-    temporary = os.environ["TORCH_BISECT_TEMPORARY"] = tempfile.mkdtemp(prefix="trial-")
-    writable = [*plan["writable"], os.path.realpath(temporary)]
+    writable = [*plan["writable"], os.path.realpath(os.environ["TORCH_BISECT_TEMPORARY"])]
     try:
         if "layers" in plan:
             overlay(plan["layers"], writable)
         else:
             forbid_writes(plan["protected"], writable)
     except OSError:
-        with suppress(OSError):
-            os.rmdir(temporary)
         sys.exit(REFUSED_STATUS)
     supervisor = os.path.join(os.path.dirname(__file__), "supervise.py")
     os.execv(sys.executable, [sys.executable, "-I", supervisor, folder])

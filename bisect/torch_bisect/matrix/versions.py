@@ -90,3 +90,8 @@ def select_releases(text: str, releases: Sequence[Version]) -> list[Version]:
             f"Releases run from {min(releases)} to {max(releases)}."
         )
     return selected
+
+
+def version_key(text: str | None) -> tuple[int, ...]:
+    """For sorting such as a driver's version, which need not be one of Python's."""
+    return tuple(map(int, re.findall(r"\d+", text or "")))

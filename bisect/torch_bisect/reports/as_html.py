@@ -7,7 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from packaging.version import Version
 
 from torch_bisect.matrix.versions import parse_version
-from torch_bisect.reports import as_text
+from torch_bisect.reports import as_text, slots
 from torch_bisect.reports.cautions import cautions
 from torch_bisect.reports.evidence import command_of, lock_differences, log_of, repro_files
 from torch_bisect.reports.facts import Described, describe, describe_cell, tally, telling_trial
@@ -74,9 +74,15 @@ def as_html(journal: Journal) -> str:
             for one in (journal.verdict.boundaries if journal.verdict else ())
         ],
         workarounds=workaround_lines(journal),
+        slot_headers=slots.HEADERS,
+        slot_rows=slots.slot_rows(journal),
         plots=plots(journal),
         trials=[
-            (trial, str(journal.setups[trial.position]), log_of(journal, trial, room))
+            (
+                trial,
+                f"{journal.setups[trial.position]}{f' on {trial.slot}' if trial.slot else ''}",
+                log_of(journal, trial, room),
+            )
             for trial in journal.every_trial
         ],
         files=repro_files(journal),

@@ -20,6 +20,7 @@ from torch_bisect.reports.host_faults import remedy
 from torch_bisect.reports.next_steps import compare_link, install_command
 from torch_bisect.reports.rates import failure_rate
 from torch_bisect.reports.sentences import verdict_sentence
+from torch_bisect.reports.slots import follows_json
 from torch_bisect.reports.workarounds import cost_in_time, switch_of, workarounds
 from torch_bisect.runs.causes.contents import differences, facts_of
 from torch_bisect.runs.findings import Varied
@@ -69,6 +70,7 @@ def as_json(journal: Journal) -> str:
             {"gpu": journal.setups[one.position].gpu, **_varied(journal, one)}
             for one in findings.cards
         ],
+        "follows": follows_json(journal),
         "host_fault": fault and {**asdict(fault), "remedy": remedy(fault)},
     }
     return json.dumps(document, indent=2)
@@ -85,6 +87,7 @@ def _trial(journal: Journal, trial: Trial) -> Json:
         "symptom": trial.symptom and str(trial.symptom),
         "skipped_because": trial.skipped_because,
         "measures": trial.measures,
+        "slot": trial.slot and str(trial.slot),
         "log": trial.log and str(journal.folder / trial.log),
     }
 

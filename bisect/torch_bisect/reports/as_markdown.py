@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
-from torch_bisect.reports import as_text
+from torch_bisect.reports import as_text, slots
 from torch_bisect.reports.cautions import cautions
 from torch_bisect.reports.evidence import command_of, cut, lock_differences, log_of, repro_files
 from torch_bisect.reports.facts import telling_trial
@@ -54,6 +54,8 @@ class _Issue:
         yield self.table(as_text.HEADERS, as_text.table_rows(journal))
         yield self.bullets(as_text.footnotes(journal))
         yield "## Host"
+        if rows := slots.slot_rows(journal):
+            yield self.table(slots.HEADERS, rows)
         system = f", on {_SYSTEMS[started.system]}" if started.system in _SYSTEMS else ""
         ran = f"Run through {started.backend} on {started.time:%Y-%m-%d}."
         yield self.bullets([f"With {started.host}{system}. {ran}", *journal.notes])

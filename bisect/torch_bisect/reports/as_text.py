@@ -4,6 +4,7 @@ from itertools import groupby
 
 from tabulate import tabulate
 
+from torch_bisect.reports import slots
 from torch_bisect.reports.causes import cause_sentence, keep_command, swap_lines
 from torch_bisect.reports.cautions import cautions
 from torch_bisect.reports.changes import measured, what_changed
@@ -31,6 +32,7 @@ def as_text(journal: Journal) -> str:
         [f"{started.repro} through {started.backend}, with {started.host}", *journal.notes],
         [table(journal)],
         footnotes(journal),
+        slot_table(journal),
         [verdict_sentence(journal), *cautions(journal)],
         *(_boundary(journal, b) for b in (journal.verdict.boundaries if journal.verdict else ())),
         with_no_boundary(journal),
@@ -45,6 +47,11 @@ def as_text(journal: Journal) -> str:
 
 def table(journal: Journal) -> str:
     return tabulate(table_rows(journal), HEADERS, missingval="-", disable_numparse=True)
+
+
+def slot_table(journal: Journal) -> list[str]:
+    rows = slots.slot_rows(journal)
+    return [tabulate(rows, slots.HEADERS, missingval="-", disable_numparse=True)] if rows else []
 
 
 def table_rows(journal: Journal) -> list[tuple[str | None, ...]]:

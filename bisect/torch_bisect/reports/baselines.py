@@ -1,12 +1,16 @@
 """A driver baseline, and a comparison with one, as text or JSON."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
+
+from tabulate import tabulate
 
 from torch_bisect.reports.facts import describe_cell
 from torch_bisect.reports.plain import printable
 from torch_bisect.runs.baselines.against import Compared
+from torch_bisect.runs.baselines.fleet import Fleet
 from torch_bisect.runs.baselines.record import Recorded
 from torch_bisect.runs.baselines.stored import Measured, Result
 
@@ -42,7 +46,57 @@ def recorded_text(recorded: Recorded) -> str:
 
 
 def compared_json(compared: Compared) -> str:
-    document = {
+    return json.dumps(_compared_document(compared), indent=2)
+
+
+def fleet_json(fleet: Fleet) -> str:
+    checks = [
+        dict(zip(("cell", "check", "old", "canary", "change"), row, strict=True))
+        for row in _fleet_rows(fleet.compared)
+    ]
+    more = {"old": fleet.old, "canary": fleet.canary, "table": checks, "notes": fleet.notes}
+    return json.dumps(_compared_document(fleet.compared) | more, indent=2)
+
+
+def fleet_text(fleet: Fleet) -> str:
+    compared, headers = fleet.compared, ("cell", "check", fleet.old, fleet.canary, "change")
+    lines = [
+        f"Old:    {fleet.old}, with {compared.baseline.host}",
+        f"Canary: {fleet.canary}, with {compared.host}",
+        *fleet.notes,
+        "",
+        tabulate(_fleet_rows(compared), headers, missingval="-", disable_numparse=True),
+        *compared.unjudged,
+    ]
+    return printable("\n".join([*lines, "", _compared_summary(compared)]))
+
+
+def _fleet_rows(compared: Compared) -> Iterator[tuple[str, str, str, str, str | None]]:
+    def outcome(results: list[Result] | None) -> str:
+        if not results:
+            return "not run"
+        return "FAILS" if _error(results) else f"{min(one.seconds for one in results):.3g} s"
+
+    for old in compared.baseline.cells:
+        new = compared.after[old.cell.id].results if old.cell.id in compared.after else {}
+        for name in dict.fromkeys(
+            [*(b.check for b in compared.breaks if b.measured is old), *old.results]
+        ):
+            changes = [
+                b.difference.detail
+                for b in compared.breaks
+                if b.measured is old and b.check == name
+            ]
+            changes += ["failed before, and passes"] * ((old, name) in compared.gains)
+            if name == "the GPU":
+                yield old.cell.id, name, "works", "FAILS", "; ".join(changes)
+            else:
+                both = outcome(old.results[name]), outcome(new.get(name) or new.get("checks"))
+                yield old.cell.id, name, *both, "; ".join(changes) or None
+
+
+def _compared_document(compared: Compared) -> dict[str, Any]:
+    return {
         "format": 1,
         "safe": compared.safe,
         "summary": _compared_summary(compared),
@@ -56,7 +110,6 @@ def compared_json(compared: Compared) -> str:
         "gains": list({one.cell.id: _cell(one) for one, _ in compared.gains}.values()),
         "unjudged": compared.unjudged,
     }
-    return json.dumps(document, indent=2)
 
 
 def compared_text(compared: Compared) -> str:

@@ -8,6 +8,7 @@ from torch_bisect.reports.facts import blame_of, describe, no_gpu_cause, telling
 from torch_bisect.reports.host_faults import about_the_host
 from torch_bisect.reports.names import name, percent
 from torch_bisect.reports.rates import about_rates
+from torch_bisect.reports.slots import about_slots
 from torch_bisect.repros.imports import missing_message
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.judge import sought_symptom
@@ -25,6 +26,7 @@ def cautions(journal: Journal) -> list[str]:
         about_comparison if journal.started.compare else about_rates,
         _about_boundaries,
         about_the_host,
+        about_slots,
         _about_what_is_left,
         _advice,
     )

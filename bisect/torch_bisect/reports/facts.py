@@ -42,7 +42,7 @@ def describe_cell(cell: Cell, facts: Facts) -> Described:
 def telling_trial(journal: Journal, position: int) -> Trial | None:
     """The trial that decides what a cell counts as."""
     order = (Outcome.FAIL, Outcome.PASS, Outcome.OTHER_FAILURE, Outcome.SKIP)
-    trials = (trial for trial in journal.every_trial if trial.position == position)
+    trials = (t for t in journal.every_trial if t.position == position and journal.counts(t))
     return min(trials, key=lambda trial: (trial.void, order.index(trial.outcome)), default=None)
 
 

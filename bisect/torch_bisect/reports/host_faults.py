@@ -6,6 +6,7 @@ from torch_bisect.host.health import Fault
 from torch_bisect.reports.facts import findings_of
 from torch_bisect.reports.names import listed, names, short
 from torch_bisect.reports.rates import fails_alike
+from torch_bisect.reports.slots import compare_slots
 from torch_bisect.runs.doubts import UNHEALTHY
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.judge import sought_symptom
@@ -49,7 +50,13 @@ def about_the_host(journal: Journal) -> Iterator[str]:
     yield from _about_cards(journal)
     sought = sought_symptom(journal.trials)
     always = journal.verdict and journal.verdict.kind == "always_fails" and fails_alike(journal)
-    if always and sought and is_about_cuda(str(sought), sought.family):
+    compared = compare_slots(journal)
+    if (
+        always
+        and not (compared and compared.follows)
+        and sought
+        and is_about_cuda(str(sought), sought.family)
+    ):
         yield (
             "Each cell brings its own CUDA and cuDNN, so reinstalling the CUDA toolkit will not "
             "help. What the cells share is the repro, the driver and the machine: try another "

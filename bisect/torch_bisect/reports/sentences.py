@@ -7,6 +7,7 @@ from torch_bisect.reports.facts import blame_of, cause
 from torch_bisect.reports.host_faults import fault_sentence
 from torch_bisect.reports.names import listed, name, names, percent, title
 from torch_bisect.reports.rates import fails_alike
+from torch_bisect.reports.slots import compare_slots, follows_sentence
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.ruled_out import ruling
 from torch_bisect.search.evidence import Outcome
@@ -27,7 +28,10 @@ def verdict_sentence(journal: Journal) -> str:
             f"The bad end, {ruled.cell.id}, cannot run on this host: {ruled.detail}. "
             f"That alone would make a repro fail there. {_answer(journal)}"
         )
-    return _answer(journal)
+    compared = compare_slots(journal)
+    if compared and compared.follows:
+        return f"{follows_sentence(journal)} Where it shows: {_answer(journal)}"
+    return " ".join(filter(None, (_answer(journal), follows_sentence(journal))))
 
 
 def _answer(journal: Journal) -> str:

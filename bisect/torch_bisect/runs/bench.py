@@ -6,12 +6,12 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from torch_bisect.backends.choose import Backends
-from torch_bisect.backends.request import Request, StartError, Target
+from torch_bisect.backends.request import Request, StartError, Stopper, Target
 from torch_bisect.environments.bytecode import keep_bytecode
 from torch_bisect.environments.store import Store
 from torch_bisect.environments.weights import borrow_weights, saved_token, weight_variables
@@ -57,6 +57,7 @@ class Bench:
     variables: Mapping[str, str]
     timeout: float
     metered: bool = False  # Whether a trial's time and memory are measured.
+    stopper: Stopper = field(default_factory=Stopper)
 
     def probe(self, cell: Cell, target: Target) -> Facts:
         script = (str(INCELL / "probe.py"), str(self.repro.folder))
@@ -122,6 +123,7 @@ class Bench:
                 variables,
                 (*places.writable, self.store.weights),
                 places.visible,
+                self.stopper,
             )
             ending = backend.execute(target, request)
             if timeout and ending.status != 0 and shutil.disk_usage(scratch).free < _FULL_DISK:

@@ -2,18 +2,19 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from torch_bisect.backends.choose import BackendName, open_backends
+from torch_bisect.backends.choose import BackendName
 from torch_bisect.backends.request import StartError
 from torch_bisect.backends.variables import shadowing_notes, steering
 from torch_bisect.catalog.builds import SOURCES
-from torch_bisect.environments.install import Installer
+from torch_bisect.catalog.rules import Machine
 from torch_bisect.environments.store import Store
-from torch_bisect.host.gpus import Host, find_host
+from torch_bisect.environments.uv import InstallError
+from torch_bisect.host.gpus import Host
 from torch_bisect.host.system import catalog_os
 from torch_bisect.matrix.cells import Cell, some_ids
 from torch_bisect.matrix.parse import Entry
@@ -22,12 +23,12 @@ from torch_bisect.progress import Progress
 from torch_bisect.repros.imports import imported_by
 from torch_bisect.repros.kinds import read_repro
 from torch_bisect.repros.needs import find_needs, with_projects
-from torch_bisect.repros.places import find_places
+from torch_bisect.repros.places import Places, find_places
 from torch_bisect.repros.repro import Repro
-from torch_bisect.runs.bench import Bench, existing_target, with_weights
+from torch_bisect.runs.bench import existing_target, with_weights
 from torch_bisect.runs.folders import open_run
 from torch_bisect.runs.forecast import forecast
-from torch_bisect.runs.guard import Guard
+from torch_bisect.runs.guard import HostFaultError
 from torch_bisect.runs.invocation import describe_invocation
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.lab import Lab
@@ -35,9 +36,12 @@ from torch_bisect.runs.loop import finish
 from torch_bisect.runs.measures import tolerance_for
 from torch_bisect.runs.missing import check_before_installing
 from torch_bisect.runs.options import Options
-from torch_bisect.runs.plan import make_plan, make_problem
+from torch_bisect.runs.plan import Plan, make_plan, make_problem
 from torch_bisect.runs.records import Started
 from torch_bisect.runs.ruled_out import ruled_out_lines
+from torch_bisect.runs.slots.local import LocalPool
+from torch_bisect.runs.slots.pools import Order, Pool, Where
+from torch_bisect.runs.slots.sites import Kit, Probe
 from torch_bisect.runs.snapshots import snapshot_notes
 
 
@@ -52,32 +56,46 @@ def investigate(
     digest = repro.digest()
     chosen = options.chosen_variables()
     needs = find_needs(repro, options.packages, options.requirement_files, options.discover)
-    host = find_host(options.gpu)
     store = Store.from_settings()
     store.tidy()
-    plan = make_plan(options, host.machine, entries, needs, imported_by(repro, surely=False))
-    must_probe = _names_unknown_version(options, plan.cells)
-    if not must_probe:
-        # Bad input is refused before any image is built.
-        make_problem(options, plan.cells, plan.ruled_out)
-    check_before_installing(repro, plan.cells)
     passed = with_projects(chosen, needs)
-    own = find_places(repro, passed, options.files, options.writable)
-    with (
-        open_backends(options.backend, plan.cells, host, progress) as backends,
-        with_weights(store, own) as places,
-    ):
-        variables = steering() | host.variables | passed
-        bench = Bench(backends, store, repro, places, variables, options.timeout)
-        known = [
-            _with_version(cell, bench, progress) if must_probe else cell for cell in plan.cells
-        ]
+
+    def checked_plan(machine: Machine | None) -> Plan:
+        """Bad input is refused before any image is built, or any job queued."""
+        plan = make_plan(options, machine, entries, needs, imported_by(repro, surely=False))
+        if not _names_unknown_version(options, plan.cells):
+            make_problem(options, plan.cells, plan.ruled_out)
+        check_before_installing(repro, plan.cells)
+        return plan
+
+    def places_of_its_own() -> Places:
+        return find_places(repro, passed, options.files, options.writable)
+
+    with ExitStack() as stack:
+        pool: Pool
+        if options.on_slurm:
+            from torch_bisect.runs.slots.slurm import SlurmPool
+
+            checked_plan(None)
+            own = places_of_its_own()
+            paths = (repro.cwd, *repro.entries, *own.writable, *map(Path.absolute, options.files))
+            asked = (options, options.placement, digest)
+            pool = SlurmPool(options, asked, paths, store, progress, stack)
+        else:
+            pool = LocalPool(options, store, progress, stack)
+        host, plan, own = pool.host, checked_plan(pool.host.machine), places_of_its_own()
+        places = stack.enter_context(with_weights(store, own))
+        pool.open_backends(plan.cells)
+        variables = steering(for_this_host=not options.on_slurm) | host.variables | passed
+        kit = Kit(repro, places, variables, options.timeout)
+        must_probe = _names_unknown_version(options, plan.cells)
+        known = _with_versions(plan.cells, pool, kit, progress) if must_probe else plan.cells
         cells, problem = make_problem(options, known, plan.ruled_out)
         started = Started(
             time=datetime.now(timezone.utc),
             repro=str(repro if repro.kind == "command" else options.repro),
-            backend=backends.main.name,
-            host=str(host),
+            backend=pool.name,
+            host=_hosts_in_words(pool),
             has_gpu=host.has_gpu,
             has_driver=host.driver is not None,
             match=options.match,
@@ -89,16 +107,12 @@ def investigate(
             compare=options.compare,
             tolerance=tolerance_for(options.compare, options.tolerance),
             invocation=describe_invocation(options, repro, own, variables, needs.files),
+            across=pool.across,
         )
-        asked = replace(
-            options, repro=f"{repro} in {repro.cwd}", backend=BackendName(started.backend)
-        )
-        identity = (asked, digest, plan.asked, started.host, sorted(variables.items()))
-        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:10]
+        key = _key(options, repro, started, (digest, plan.asked), variables)
         with open_run(key, started, progress) as journal:
-            installer = Installer(store, progress, for_container=started.backend != "venv")
-            guard = Guard(host, variables)
-            lab = Lab(journal, bench, installer, guard, options.budget, progress, digest)
+            lab = Lab(journal, pool, kit, store, options.budget, progress, digest)
+            installer = lab.targets.installer
             span = f"{cells[0].id} to {cells[-1].id}" if len(cells) > 1 else cells[0].id
             progress.say(f"Cells: {len(cells)}, {span}. Backend: {started.backend}.")
             for note in (
@@ -111,7 +125,7 @@ def investigate(
                 ),
                 *_source_notes([c for p, c in enumerate(cells) if p not in problem.excluded]),
                 *plan.caveat_notes(cells),
-                *backends.notes,
+                *pool.notes,
                 *_host_notes(host),
                 *shadowing_notes(chosen),
             ):
@@ -126,6 +140,8 @@ def investigate(
             finally:
                 if any(cell.is_build for cell in cells):
                     store.trim_unless_busy()
+            if journal.is_complete:
+                pool.forget()
     return journal
 
 
@@ -136,15 +152,45 @@ def _names_unknown_version(options: Options, cells: Sequence[Cell]) -> bool:
     return any(map(parse_version, ends)) and not all(cell.is_build for cell in cells)
 
 
-def _with_version(cell: Cell, bench: Bench, progress: Progress) -> Cell:
-    if cell.is_build:
-        return cell
-    progress.doing(f"Probing {cell.id}")
-    try:
-        version = bench.probe(cell, existing_target(cell)).torch
-    except StartError:
-        return cell  # Reported if the search comes to it.
-    return replace(cell, torch=version and version.partition("+")[0])
+def _with_versions(cells: Sequence[Cell], pool: Pool, kit: Kit, progress: Progress) -> list[Cell]:
+    """One that cannot be probed is reported if the search comes to it."""
+    existing, orders, versions = [cell for cell in cells if not cell.is_build], [], {}
+    progress.doing(f"Probing {some_ids([cell.id for cell in existing])}")
+    where = Where.among([s for s in pool.across if s.kind == pool.home]) if pool.across else None
+    for cell in existing:
+        with suppress(InstallError):
+            task = Probe(kit, cell, pool.reach(existing_target(cell)))
+            orders.append(Order(task, where or Where(pool.home), cell))
+    for done in list(pool.run(orders)):
+        with suppress(StartError, HostFaultError):
+            version = done.result().torch
+            versions[done.order.ticket] = version and version.partition("+")[0]
+    return [replace(cell, torch=versions.get(cell, cell.torch)) for cell in cells]
+
+
+def _key(
+    options: Options,
+    repro: Repro,
+    started: Started,
+    parts: tuple[str, str],
+    variables: dict[str, str],
+) -> str:
+    """The same for the same command, in every release, so that it resumes."""
+    asked = replace(
+        options,
+        repro=f"{repro} in {repro.cwd}",
+        backend=BackendName(started.backend),
+    )
+    identity = (asked, *parts, started.host, sorted(variables.items()), *options.placement)
+    slots = (started.across,) if started.across else ()
+    return hashlib.sha256(repr((*identity, *slots)).encode()).hexdigest()[:10]
+
+
+def _hosts_in_words(pool: Pool) -> str:
+    kinds = dict.fromkeys(slot.kind for slot in pool.across if slot.node)
+    if len(kinds) < 2:
+        return str(pool.host)
+    return "; ".join(f"{model or 'no GPU'}{f', driver {v}' if v else ''}" for model, v in kinds)
 
 
 def _repro_notes(repro: Repro) -> list[str]:

@@ -19,7 +19,7 @@ from torch_bisect.texts import read_file
 
 _KEPT_CHARACTERS = 500_000  # Of the repro's files, in all.
 _FLAGS = {"packages": "with", "requirement_files": "requirements", "variables": "env"}
-_NO_FLAGS = ("repro", "arguments", "sweep", "budget")
+_NO_FLAGS = ("repro", "arguments", "sweep", "budget", "cluster")
 
 
 def describe_invocation(
@@ -61,8 +61,8 @@ def _command(options: Options) -> Iterator[str]:
     yield from ("torch-bisect", "sweep" if options.sweep else "run")
     repro = os.fspath(options.repro)
     yield f"./{repro}" if repro.startswith("-") else repro
-    for field in fields(options):
-        value, flag = getattr(options, field.name), _FLAGS.get(field.name, field.name)
+    for owner, field in ((one, f) for one in (options, options.cluster) for f in fields(one)):
+        value, flag = getattr(owner, field.name), _FLAGS.get(field.name, field.name)
         flag = flag.replace("_", "-")
         if field.name in _NO_FLAGS or (field.default is not MISSING and value == field.default):
             continue

@@ -12,6 +12,7 @@ from pydantic import Field, TypeAdapter
 
 from torch_bisect.errors import BadInputError
 from torch_bisect.host.health import Fault
+from torch_bisect.host.slots import Slot
 from torch_bisect.runs.records import (
     FORMAT,
     Added,
@@ -43,6 +44,7 @@ class Journal:
         self.every_trial: list[Trial] = []
         self.finished: Finished | None = None
         self.faults: list[Fault] = []
+        self.proven: list[Slot] = []  # See `counts`.
         self._positions = {setup: position for position, setup in enumerate(self.setups)}
         self._numbered: dict[int, list[tuple[int, Trial]]] = {}
         self._length = 0  # Bytes of whole lines.
@@ -92,21 +94,31 @@ class Journal:
     def evidence(self) -> Evidence:
         return self.evidence_of(self.setups[: len(self.started.cells)])
 
-    def evidence_of(
-        self, setups: Sequence[Setup], supposed: Sequence[tuple[int, Outcome]] = ()
-    ) -> Evidence:
-        """By their places in `setups`. `supposed` are trials that are yet to come."""
+    def evidence_of(self, setups: Sequence[Setup], hopeful: bool = False) -> Evidence:
+        """By their places in `setups`."""
         excluded = set(self.started.problem.excluded)
         seen = [(-1, i, Outcome.SKIP) for i, s in enumerate(setups) if self.position(s) in excluded]
-        seen += [(n, i, t.outcome) for i, s in enumerate(setups) for n, t in self.numbered(s)]
-        return Evidence([*((place, outcome) for _, place, outcome in sorted(seen)), *supposed])
+        for place, setup in enumerate(setups):
+            seen += [(n, place, trial.outcome) for n, trial in self.numbered(setup, hopeful)]
+        return Evidence((place, outcome) for _, place, outcome in sorted(seen))
 
     def position(self, setup: Setup) -> int | None:
         return self._positions.get(setup)
 
-    def numbered(self, setup: Setup) -> list[tuple[int, Trial]]:
-        """Its trials that are not void, each with its number in the run."""
-        return self._numbered.get(self._positions.get(setup, -1), [])
+    def numbered(self, setup: Setup, hopeful: bool = False) -> list[tuple[int, Trial]]:
+        """Its trials that count, each with its number in the run."""
+        trials = self._numbered.get(self._positions.get(setup, -1), [])
+        return [pair for pair in trials if self.counts(pair[1], hopeful)] if self.proven else trials
+
+    def counts(self, trial: Trial, hopeful: bool = False) -> bool:
+        """A failure may be one card's, so a pass on another says nothing of the build.
+
+        Builds are compared only on the slots that have shown the failure, and that have the card
+        model and driver on which it first showed. `hopeful` takes every such slot to have it.
+        """
+        if trial.slot is None or not self.proven:
+            return True
+        return trial.slot.kind == self.proven[0].kind and (hopeful or trial.slot in self.proven)
 
     def trials_in(self, setup: Setup, outcome: Outcome) -> list[Trial]:
         return [trial for _, trial in self.numbered(setup) if trial.outcome is outcome]
@@ -141,6 +153,7 @@ class Journal:
                 self._add(record)
             case Rejudged():
                 trials, self.every_trial, self._numbered = self.every_trial, [], {}
+                self.proven = []
                 for trial in trials:
                     self._add(_rejudged(trial, record.sought))
             case Added():
@@ -152,6 +165,9 @@ class Journal:
 
     def _add(self, trial: Trial) -> None:
         self.every_trial.append(trial)
+        is_new = trial.outcome is Outcome.FAIL and trial.slot not in self.proven
+        if is_new and trial.slot and self.counts(trial, hopeful=True):
+            self.proven.append(trial.slot)
         if not trial.void:
             self._numbered.setdefault(trial.position, []).append((len(self.every_trial), trial))
 

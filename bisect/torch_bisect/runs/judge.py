@@ -9,6 +9,7 @@ from torch_bisect.matrix.versions import parse_version
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.records import Facts, Setup, Started, Trial
 from torch_bisect.search.evidence import Outcome
+from torch_bisect.search.steps import next_position
 from torch_bisect.symptoms.compare import looks_alike, same_failure
 from torch_bisect.symptoms.cuda import cuda_family
 from torch_bisect.symptoms.outputs import kept_output
@@ -45,7 +46,7 @@ def judge(
     if started.compare:
         outcome = Outcome.OTHER_FAILURE
     elif position < len(started.cells) or sought is None:
-        outcome = _in_matrix(started, journal.trials, ending, symptom)
+        outcome = _in_matrix(started, journal.trials, position, ending, symptom)
     else:
         outcome = _in_variation(started, setup, sought, ending, symptom)
     return Trial(position=position, outcome=outcome, symptom=symptom, measures={**ending.measures})
@@ -111,6 +112,23 @@ def sought_symptom(trials: Sequence[Trial]) -> Symptom | None:
     return next((trial.symptom for trial in trials if trial.outcome is Outcome.FAIL), None)
 
 
+def is_premature(journal: Journal, trial: Trial) -> bool:
+    """It ran beside a bad end that has yet to fail, so a failure of its own could not be judged.
+
+    Nor does its pass count, or luck alone would decide which of a cell's trials are kept.
+    """
+    problem = journal.started.problem
+    if not awaits_bad(journal, trial.position):
+        return False
+    return next_position(problem, journal.evidence) == problem.bad
+
+
+def awaits_bad(journal: Journal, position: int) -> bool:
+    started = journal.started
+    is_other = started.problem.needs_bad and position != started.problem.bad
+    return is_other and not started.compare and not sought_symptom(journal.trials)
+
+
 def truer_symptom(journal: Journal) -> Symptom | None:
     """What the bad end has shown twice, if the failure that was taken for its own came once."""
     problem = journal.started.problem
@@ -123,7 +141,7 @@ def truer_symptom(journal: Journal) -> Symptom | None:
 
 
 def _in_matrix(
-    started: Started, trials: Sequence[Trial], ending: Ending, symptom: Symptom
+    started: Started, trials: Sequence[Trial], position: int, ending: Ending, symptom: Symptom
 ) -> Outcome:
     if started.match is not None:
         counts = matches(started.match, ending, symptom)
@@ -134,7 +152,10 @@ def _in_matrix(
     else:
         # The bad end is tried first and gives the symptom. If it passed, the first failure
         # anywhere does. If it could not be tested, nothing is known to be the user's failure.
-        counts = next((t.outcome is Outcome.PASS for t in trials if not t.void), True)
+        bad = started.problem.bad
+        counts = position == bad or any(
+            trial.position == bad and trial.outcome is Outcome.PASS for trial in trials
+        )
     return Outcome.FAIL if counts else Outcome.OTHER_FAILURE
 
 

@@ -8,6 +8,7 @@ from torch_bisect.runs.measures import relate
 from torch_bisect.runs.records import Setup
 from torch_bisect.search.evidence import Evidence, Outcome, Problem
 from torch_bisect.search.measured import conclude_measured, next_measured
+from torch_bisect.search.rounds import next_round
 from torch_bisect.search.samples import Relation
 from torch_bisect.search.steps import next_position
 from torch_bisect.search.verdict import Verdict, conclude
@@ -54,6 +55,13 @@ class Line:
             position = next_position(self.problem, self.evidence, build_costs)
         return None if position is None else self.setups[position]
 
+    def round(self, width: int, build_costs: Sequence[float], hopeful: bool = False) -> list[Setup]:
+        """Measures are compared in turns, so they come one at a time."""
+        if self.journal.started.compare:
+            return list(filter(None, [self.next()]))
+        evidence = self.journal.evidence_of(self.setups, hopeful)
+        return [self.setups[p] for p in next_round(self.problem, evidence, width, build_costs)]
+
     def likely_after(self, setup: Setup, build_costs: Sequence[float]) -> list[Setup | None]:
         """The next new one, if any, for each way in which this one is likely to come out."""
         problem, here = self.problem, self.setups.index(setup)
@@ -62,7 +70,7 @@ class Line:
         for outcome in claimed.get(here, [Outcome.PASS, Outcome.FAIL]):
             supposed = [(here, outcome)]
             for _ in range(_REPEATS_FORESEEN):
-                evidence = self.journal.evidence_of(self.setups, supposed)
+                evidence = self.evidence.with_more(supposed)
                 position = next_position(problem, evidence, build_costs)
                 if position is None or position not in evidence.fails:
                     break

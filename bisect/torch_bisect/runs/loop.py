@@ -22,7 +22,7 @@ def finish(lab: Lab, options: Options, machine: Machine | None) -> None:
     findings, verdict = Findings(), None
     paused: Pause | None = None
     try:
-        lab.guard.start()
+        lab.start()
         while True:
             findings = Findings()
             verdict = lab.settle(line)

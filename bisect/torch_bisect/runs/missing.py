@@ -1,7 +1,7 @@
 """A repro that lacks a package fails everywhere for that reason, so the run stops at once."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from torch_bisect.environments.requirements import name_of
 from torch_bisect.errors import BadInputError
@@ -32,10 +32,8 @@ def check_before_installing(repro: Repro, cells: Sequence[Cell]) -> None:
             raise BadInputError(missing_message(absent, "the cells would not have"))
 
 
-def check_trial(
-    journal: Journal, trial: Trial, repro: Repro, absent: Callable[[Sequence[str]], list[str]]
-) -> None:
-    """`absent` asks the trial's cell. Further into a run, such a cell is searched around."""
+def check_trial(journal: Journal, trial: Trial, repro: Repro, absent: Sequence[str]) -> None:
+    """`absent` is all that the cell lacks. Further into a run, such a cell is searched around."""
     started, module = journal.started, missing_module(trial.symptom)
     if not module or trial.position >= len(started.cells) or len(journal.evidence.fails) > 1:
         return
@@ -46,8 +44,7 @@ def check_trial(
     alike = {t.position for t in journal.trials if missing_module(t.symptom) == module}
     same_packages = len({one.packages for one in started.cells if not one.frozen}) <= 1
     if (cell.is_build and same_packages) or len(alike | {trial.position}) == len(started.cells):
-        modules = [module, *absent(imported_by(repro, surely=True))]
-        message = missing_message(modules, f"{cell.id} does not have")
+        message = missing_message([module, *absent], f"{cell.id} does not have")
         own = ". That serves builds: an interpreter or image needs it installed."
         raise BadInputError(message + own * (not cell.is_build))
 

@@ -2,17 +2,19 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from torch_bisect.backends.choose import BackendName
+from torch_bisect.cluster.settings import Cluster
 from torch_bisect.errors import BadInputError
 from torch_bisect.runs.budget import Budget
-from torch_bisect.runs.records import Compare
+from torch_bisect.runs.records import Across, Compare
 from torch_bisect.search.evidence import DEFAULT_CONFIDENCE
 
 DEFAULT_TIMEOUT = 600.0
 _LONGEST = 1e9
+_MOST_SLOTS = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +46,11 @@ class Options:
     budget: Budget = field(default=Budget(), repr=False)
     cause: bool = field(default=True, repr=False)
     switches: bool | None = field(default=None, repr=False)  # None leaves it to the symptom.
+    slots: int | None = field(default=None, repr=False)
+    # These are part of a run's identity through `placement`.
+    gpus_per_trial: int | None = field(default=None, repr=False)
+    across: Across | None = field(default=None, repr=False)
+    cluster: Cluster = field(default=Cluster(), repr=False)
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= _LONGEST:
@@ -70,6 +77,46 @@ class Options:
             re.compile(self.match or "")
         except re.error as error:
             raise BadInputError(f"--match is not a regular expression: {error}.") from None
+        self._check_placement()
+
+    @property
+    def on_slurm(self) -> bool:
+        """What only Slurm can do need not be asked for twice."""
+        implied = self.cluster != Cluster() or self.across == "nodes"
+        return self.backend is BackendName.SLURM or (implied and self.backend is BackendName.AUTO)
+
+    @property
+    def has_slots(self) -> bool:
+        """Else trials run in turn on this machine, each with every card."""
+        return bool(self.on_slurm or self.across or self.gpus_per_trial or (self.slots or 1) > 1)
+
+    @property
+    def placement(self) -> tuple[object, ...]:
+        """What decides where trials run. Who pays for a job, and its limits, do not."""
+        cluster = replace(self.cluster, account=None, time=None, sbatch=())
+        return (self.gpus_per_trial or 1, self.across, cluster) if self.has_slots else ()
+
+    def _check_placement(self) -> None:
+        for flag, count in (("--slots", self.slots), ("--gpus-per-trial", self.gpus_per_trial)):
+            if count is not None and not 1 <= count <= _MOST_SLOTS:
+                raise BadInputError(f"{flag} takes a number from 1 to {_MOST_SLOTS}, not {count}.")
+        if (self.cluster != Cluster() or self.across == "nodes") and not self.on_slurm:
+            raise BadInputError(
+                "Slurm's options, and --across nodes, do not go with --backend "
+                f"{self.backend.value}. --node-backend chooses what runs a trial in a job."
+            )
+        if self.on_slurm and self.gpu not in (None, "none"):
+            raise BadInputError(
+                "Slurm chooses the GPU. Give --gpu-type or --nodelist, or --gpu none."
+            )
+        wants_gpus = self.gpus_per_trial or self.cluster.gpu_type or self.across == "gpus"
+        if self.gpu == "none" and wants_gpus:
+            raise BadInputError("--gpu none does not go with an option that asks for GPUs.")
+        if self.across and self.compare:
+            raise BadInputError("--across is for a failure. To compare two nodes: driver-check")
+        named = {one.partition("=")[0] for one in self.variables}
+        if self.has_slots and "CUDA_VISIBLE_DEVICES" in named:
+            raise BadInputError("Each slot sets CUDA_VISIBLE_DEVICES itself, so --env cannot.")
 
     def chosen_variables(self) -> dict[str, str]:
         chosen = {}

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from torch_bisect.host.health import Fault
+from torch_bisect.host.slots import Slot
 from torch_bisect.matrix.cells import Cell, RuledOut
 from torch_bisect.repros.repro import Kind
 from torch_bisect.runs.findings import Findings
@@ -12,9 +13,10 @@ from torch_bisect.search.evidence import Outcome, Problem
 from torch_bisect.search.verdict import Verdict
 from torch_bisect.symptoms.symptom import Symptom
 
-FORMAT = 2
+FORMAT = 3
 
 Compare = Literal["output", "time", "memory"]
+Across = Literal["gpus", "nodes"]
 # Why a run with a verdict is still unfinished.
 Pause = Literal["budget", "fault", "follow_up"]
 
@@ -70,6 +72,7 @@ class Started:
     tolerance: float = 0.0
     system: str | None = None  # "linux", "wsl" or "windows".
     invocation: Invocation | None = None
+    across: tuple[Slot, ...] = ()  # The slots that are to be compared.
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,7 @@ class Trial:
     void: bool = False  # The host spoiled it, so it says nothing even of whether the cell works.
     output: str | None = None  # With --compare output.
     measures: dict[str, float] = field(default_factory=dict)  # In seconds and bytes.
+    slot: Slot | None = None  # None if the run has no slots that could differ.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,8 @@ def try_switches(lab: Lab, verdict: Verdict, asked: bool | None) -> tuple[Varied
 
 
 def try_cards(lab: Lab, verdict: Verdict) -> tuple[Varied, ...]:
+    if lab.guard is None:  # Its trials had a card each already.
+        return ()
     bad, _ = _cells(lab.journal, verdict)
     cards = {i: lab.guard.first.cards[i].name for i in lab.guard.in_use}
     named = {index: name for index, name in cards.items() if name}

@@ -53,7 +53,8 @@ class Evidence:
     def __init__(self, trials: Iterable[tuple[int, Outcome]]) -> None:
         self.outcomes: dict[int, list[Outcome]] = {}
         self.latest: dict[int, int] = {}  # The number of each position's last trial.
-        for number, (position, outcome) in enumerate(trials):
+        self._trials = list(trials)
+        for number, (position, outcome) in enumerate(self._trials):
             self.outcomes.setdefault(position, []).append(outcome)
             self.latest[position] = number
         # Another failure or a skip says nothing either way, so such a position is not here.
@@ -62,6 +63,9 @@ class Evidence:
             for position, seen in sorted(self.outcomes.items())
             if Outcome.PASS in seen or Outcome.FAIL in seen
         }
+
+    def with_more(self, trials: Iterable[tuple[int, Outcome]]) -> "Evidence":
+        return Evidence([*self._trials, *trials])
 
     def count(self, position: int, outcome: Outcome) -> int:
         return self.outcomes.get(position, []).count(outcome)

@@ -1,7 +1,8 @@
 """driver-check --against"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from torch_bisect.backends.choose import BackendName
@@ -16,7 +17,7 @@ from torch_bisect.progress import Progress
 from torch_bisect.repros.kinds import read_repro
 from torch_bisect.repros.repro import Repro
 from torch_bisect.runs.baselines.compare import Difference, differences, passed
-from torch_bisect.runs.baselines.measure import REPRO, Meter, open_meter
+from torch_bisect.runs.baselines.measure import REPRO, open_meter
 from torch_bisect.runs.baselines.record import sha256_of
 from torch_bisect.runs.baselines.stored import Baseline, Measured, Result, read_baseline
 from torch_bisect.runs.judge import gpu_trouble
@@ -37,7 +38,12 @@ class Compared:
     breaks: list[Break] = field(default_factory=list)
     gains: list[tuple[Measured, str]] = field(default_factory=list)  # With the check's name.
     unjudged: list[str] = field(default_factory=list)
+    after: dict[str, Measured] = field(default_factory=dict)  # By the cell's id.
     checks: int = 0  # Those that passed before, and were run again.
+
+    def lose_the_gpu(self, trouble: str) -> None:
+        lost, cells = Difference("failure", trouble), self.baseline.cells
+        self.breaks = [Break(one, "the GPU", lost, "driver_broken") for one in cells]
 
     @property
     def safe(self) -> bool | None:
@@ -52,8 +58,7 @@ def check_against(path: Path, repro: Path | None, slowdown: float, progress: Pro
     host = find_host(None if baseline.has_gpu else "none")
     compared = Compared(baseline, host)
     if trouble := _trouble(baseline, host):
-        lost = Difference("failure", trouble)
-        compared.breaks = [Break(one, "the GPU", lost, "driver_broken") for one in baseline.cells]
+        compared.lose_the_gpu(trouble)
         return compared
     if host.gpus and set(baseline.gpus) != {gpu.name for gpu in host.gpus} and baseline.gpus:
         raise BadInputError(f"{path} was recorded with {baseline.host}, and this is {host}.")
@@ -63,7 +68,8 @@ def check_against(path: Path, repro: Path | None, slowdown: float, progress: Pro
     with open_meter(cells, host, backend, script, baseline.timeout, progress) as meter:
         for before in baseline.cells:
             try:
-                _compare(compared, before, meter, slowdown)
+                again = partial(meter.measure, before.cell, before.lock)
+                compare_cell(compared, before, again, slowdown)
             except (InstallError, StartError) as error:
                 compared.unjudged.append(f"{before.cell.id} could not be run again: {error}")
     return compared
@@ -92,15 +98,17 @@ def _trouble(baseline: Baseline, host: Host) -> str | None:
     return None
 
 
-def _compare(compared: Compared, before: Measured, meter: Meter, slowdown: float) -> None:
-    after = meter.measure(before.cell, before.lock)
+def compare_cell(
+    compared: Compared, before: Measured, measure: Callable[[], Measured], slowdown: float
+) -> None:
+    after = compared.after[before.cell.id] = measure()
     if after.facts.torch and after.facts.torch != before.facts.torch:
         change = f"has torch {after.facts.torch} now, and had {before.facts.torch}"
         compared.unjudged.append(f"{before.cell.id} {change}")
         return
     results = after.results
     if any(found.kind == "slowdown" for _, found in _differences(before, results, slowdown)):
-        again = meter.measure(before.cell, before.lock).results  # The machine may have been busy.
+        again = measure().results  # The machine may have been busy.
         results = {name: some + again.get(name, []) for name, some in results.items()}
     reason = _reason(after, compared.host)
     found = list(_differences(before, results, slowdown))

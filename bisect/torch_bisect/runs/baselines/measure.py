@@ -1,7 +1,7 @@
 """The checks, and the repro, run several times in one cell."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -21,6 +21,7 @@ from torch_bisect.runs.baselines.compare import printed_values
 from torch_bisect.runs.baselines.stored import Measured, Result
 from torch_bisect.runs.bench import Bench, existing_target, with_weights
 from torch_bisect.runs.gpu_check import CHECKS
+from torch_bisect.runs.slots.sites import Kit, Site
 from torch_bisect.symptoms.symptom import read_symptom
 
 REPRO = "the repro"
@@ -29,11 +30,27 @@ _MARK = "torch-bisect-checks:"
 _CHECK_SECONDS = 1800
 
 
+@contextmanager
+def opened(
+    cell: Cell, lock: str | None, installer: Installer
+) -> Iterator[tuple[Target, str | None]]:
+    """With its lock. With no `lock`, a build is locked now."""
+    if not cell.is_build:
+        yield existing_target(cell), None
+        return
+    with installer.environment(cell, Lock(lock) if lock else None) as made:
+        yield Target(made.python, made.folders), made.lock.text
+
+
+def checks_kit(host: Host, variables: Mapping[str, str]) -> Kit:
+    arguments = ("cuda" if host.has_gpu else "cpu", "--measure")
+    return Kit(read_repro(CHECKS, arguments), Places(), variables, _CHECK_SECONDS)
+
+
 @dataclass(frozen=True)
 class Meter:
     checks: Bench
     repro: Bench | None
-    installer: Installer
     progress: Progress
 
     @property
@@ -41,13 +58,11 @@ class Meter:
         return self.checks.backends.main.name
 
     def measure(self, cell: Cell, lock: str | None) -> Measured:
-        """With no `lock`, a build is locked now."""
-        if not cell.is_build:
-            return self._measure(cell, existing_target(cell), None)
-        with self.installer.environment(cell, Lock(lock) if lock else None) as made:
-            return self._measure(cell, Target(made.python, made.folders), made.lock.text)
+        installer = Installer(self.checks.store, self.progress, self.backend != "venv")
+        with opened(cell, lock, installer) as (target, text):
+            return self.measure_in(cell, target, text)
 
-    def _measure(self, cell: Cell, target: Target, lock: str | None) -> Measured:
+    def measure_in(self, cell: Cell, target: Target, lock: str | None) -> Measured:
         self.progress.doing(f"Probing {cell.id}")
         facts = self.checks.probe(cell, target)
         results: dict[str, list[Result]] = {}
@@ -94,14 +109,8 @@ def open_meter(
         for note in backends.notes:
             progress.say(note)
         variables = steering() | host.variables
-        arguments = ("cuda" if host.has_gpu else "cpu", "--measure")
-        yield Meter(
-            Bench(
-                backends, store, read_repro(CHECKS, arguments), Places(), variables, _CHECK_SECONDS
-            ),
-            Bench(backends, store, repro, places, variables, timeout) if repro else None,
-            Installer(store, progress, for_container=backends.main.name != "venv"),
-            progress,
-        )
+        site = Site(backends, store, host)
+        own = site.bench(Kit(repro, places, variables, timeout)) if repro else None
+        yield Meter(site.bench(checks_kit(host, variables)), own, progress)
     if any(cell.is_build for cell in cells):
         store.trim_unless_busy()

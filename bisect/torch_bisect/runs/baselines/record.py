@@ -1,20 +1,22 @@
 """driver-check --record"""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
 from torch_bisect.backends.request import StartError
 from torch_bisect.environments.uv import InstallError
-from torch_bisect.host.gpus import find_host
+from torch_bisect.host.gpus import Host, find_host
+from torch_bisect.matrix.cells import Cell
 from torch_bisect.progress import Progress
 from torch_bisect.repros.kinds import read_repro
 from torch_bisect.repros.needs import find_needs
 from torch_bisect.repros.repro import Repro
 from torch_bisect.runs.baselines.compare import passed
 from torch_bisect.runs.baselines.measure import open_meter
-from torch_bisect.runs.baselines.stored import Baseline, check_writable, write_baseline
+from torch_bisect.runs.baselines.stored import Baseline, Measured, check_writable, write_baseline
 from torch_bisect.runs.gpu_check import CHECKS, default_entries
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.plan import make_plan
@@ -41,14 +43,7 @@ def record(path: Path, options: Options, progress: Progress) -> Recorded:
     repro = None if options.repro == CHECKS else read_repro(options.repro)
     check_writable(path)
     host = find_host(None)
-    entries = default_entries(host) if options.matrix is None else None
-    needs = find_needs(repro, (), (), discover=True) if repro else None
-    plan = make_plan(options, host.machine, entries, needs)
-    unfit = {row.cell: row.detail for row in plan.ruled_out if row.cell in plan.cells}
-    notes = [*plan.notes, *(f"Ruled out: {cell.id}: {why}." for cell, why in unfit.items())]
-    if not host.has_gpu:
-        notes.append("No GPU is in use, so the checks ran on the CPU and say nothing of a driver.")
-    cells = [cell for cell in plan.cells if cell not in unfit]
+    cells, notes = cells_to_check(options, repro, host)
     measured = []
     with open_meter(cells, host, options.backend, repro, options.timeout, progress) as meter:
         for cell in cells:
@@ -56,17 +51,37 @@ def record(path: Path, options: Options, progress: Progress) -> Recorded:
                 measured.append(meter.measure(cell, None))
             except (InstallError, StartError) as error:
                 notes.append(f"Left out: {cell.id}: {error}.")
-    baseline = Baseline(
+    baseline = baseline_of(measured, options, repro, host, meter.backend)
+    if kept := write_baseline(path, baseline):
+        notes.append(f"The baseline that was there is kept as {kept}.")
+    return Recorded(path, baseline, tuple(notes))
+
+
+def cells_to_check(
+    options: Options, repro: Repro | None, host: Host
+) -> tuple[list[Cell], list[str]]:
+    """With notes."""
+    entries = default_entries(host) if options.matrix is None else None
+    needs = find_needs(repro, (), (), discover=True) if repro else None
+    plan = make_plan(options, host.machine, entries, needs)
+    unfit = {row.cell: row.detail for row in plan.ruled_out if row.cell in plan.cells}
+    notes = [*plan.notes, *(f"Ruled out: {cell.id}: {why}." for cell, why in unfit.items())]
+    if not host.has_gpu:
+        notes.append("No GPU is in use, so the checks ran on the CPU and say nothing of a driver.")
+    return [cell for cell in plan.cells if cell not in unfit], notes
+
+
+def baseline_of(
+    measured: Sequence[Measured], options: Options, repro: Repro | None, host: Host, backend: str
+) -> Baseline:
+    return Baseline(
         time=datetime.now(timezone.utc),
         host=str(host),
         gpus=tuple(gpu.name for gpu in host.gpus),
         has_gpu=host.has_gpu,
-        backend=meter.backend,
+        backend=backend,
         repro=str(options.repro) if repro else None,
         repro_sha256=sha256_of(repro) if repro else None,
         timeout=options.timeout,
         cells=tuple(measured),
     )
-    if kept := write_baseline(path, baseline):
-        notes.append(f"The baseline that was there is kept as {kept}.")
-    return Recorded(path, baseline, tuple(notes))

@@ -1,0 +1,80 @@
+"""Trials in Apptainer's containers, which need no daemon and no root."""
+
+import csv
+import io
+import os
+import re
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from torch_bisect.backends.containers import find_route, supervised
+from torch_bisect.backends.gpu_routes import Route, apptainer_routes
+from torch_bisect.backends.mounts import Bind, View, copied
+from torch_bisect.backends.processes import run_supervisor, temporary_folder
+from torch_bisect.backends.request import Request, Target
+from torch_bisect.environments.images import without_colours
+from torch_bisect.errors import NoEngineError
+from torch_bisect.host.gpus import Host
+from torch_bisect.symptoms.symptom import Ending
+
+# Neither the user's files and variables nor the site's folders get in unasked.
+_ISOLATION = ("--cleanenv", "--no-eval", "--pid", "--no-mount", "home,cwd,tmp,hostfs,bind-paths")
+_ADDS_TO_A_CONTAINER = re.compile(r"(APPTAINER|SINGULARITY)(ENV_|_(BIND|MOUNT|OVERLAY|HOME|ENV))")
+
+
+def find_apptainer() -> str:
+    if found := shutil.which("apptainer") or shutil.which("singularity"):
+        return found
+    raise NoEngineError("apptainer is not on PATH")
+
+
+class ApptainerBackend:
+    """Making one proves that it can run a trial here, with the GPU if there is one."""
+
+    name = "apptainer"
+
+    def __init__(self, host: Host, image: Callable[[str | None], Path]) -> None:
+        """`image` gives the file or folder for an image's name, and for None the base image."""
+        self._program, self._image = find_apptainer(), image
+        self._base = image(None)
+        self.route = find_route(host, apptainer_routes(host.driver), self._execute)
+
+    def execute(self, target: Target, request: Request) -> Ending:
+        return self._execute(target, request, self.route)
+
+    def _execute(self, target: Target, request: Request, route: Route) -> Ending:
+        image = self._image(target.image) if target.image else self._base
+        view = copied(target, request, route)
+        run = partial(self._run_container, image, view, request, route)
+        return supervised(target, request, route, view, run)
+
+    def _run_container(
+        self, image: Path, view: View, request: Request, route: Route, command: list[str]
+    ) -> str:
+        variables = {k: v for k, v in os.environ.items() if not _ADDS_TO_A_CONTAINER.match(k)}
+        with temporary_folder() as temporary:
+            (temporary / "var").mkdir()
+            (temporary / "tmp").mkdir()
+            binds = [
+                Bind(Path("/tmp"), temporary / "tmp"),
+                Bind(Path("/var/tmp"), temporary / "var"),
+                *(Bind(path, path, True) for path in [Path("/etc/hosts")] if path.exists()),
+                *(mount for mount in view.mounts if isinstance(mount, Bind)),
+            ]
+            by_folder = {bind.folder: bind for bind in binds}
+            mounts = [word for bind in by_folder.values() for word in ("--mount", _as_flag(bind))]
+            flags = (*_ISOLATION, *route.flags, *mounts, "--pwd", str(request.folder))
+            if os.getuid() == 0:  # It would ask for this too, which root in a container may lack.
+                flags += ("--drop-caps", "CAP_SYS_RESOURCE")
+            words = [self._program, "--quiet", "exec", *flags, str(image), *command]
+            return without_colours(run_supervisor(words, request, request.scratch, variables)[1])
+
+
+def _as_flag(bind: Bind) -> str:
+    """Apptainer reads it as a row of CSV, so a path may hold a comma or a colon."""
+    row = io.StringIO()
+    fields = ["type=bind", f"src={bind.source}", f"dst={bind.folder}", *["ro"] * bind.read_only]
+    csv.writer(row, lineterminator="").writerow(fields)
+    return row.getvalue()

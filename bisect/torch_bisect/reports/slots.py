@@ -1,0 +1,180 @@
+"""Whether the failure follows the build, the card's model, one card, one node or the driver."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from torch_bisect.matrix.versions import version_key
+from torch_bisect.reports.names import listed, percent, short
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.slots.standings import Standing, Standings
+from torch_bisect.search.follows import Follows, Sample, what_follows
+from torch_bisect.search.verdict import stated
+
+HEADERS = ("slot", "model", "driver", "outcome")
+_TITLES = {"driver": "the driver", "model": "the card's model", "card": "that one card"}
+_TITLES |= {"node": "that one node"}
+
+
+@dataclass(frozen=True)
+class Compared:
+    cell: str
+    standings: list[Standing]
+    failing: list[Standing]
+    passing: list[Standing]
+    follows: Follows | None  # None unless some fail and some pass.
+
+    @property
+    def first_bad(self) -> str | None:
+        return min(_drivers(self.failing), key=version_key, default=None)
+
+    @property
+    def last_good(self) -> str | None:
+        older = [v for v in _drivers(self.passing) if version_key(v) < version_key(self.first_bad)]
+        return max(older, key=version_key, default=None)
+
+
+def compare_slots(journal: Journal) -> Compared | None:
+    """None unless slots were to be compared, or turned out to differ."""
+    standings = Standings(journal)
+    if standings.reference is None:
+        return None
+    every = sorted(standings.all(), key=lambda one: (version_key(one.slot.driver), str(one.slot)))
+    failing, passing = ([one for one in every if one.state == s] for s in ("fails", "passes"))
+    if not journal.started.across:
+        if not passing:
+            return None
+        every = [one for one in every if one.failures or one.passes or one.trouble]
+    samples = [
+        Sample(
+            one.state == "fails",
+            one.slot.node,
+            str(one.slot) if one.slot.gpus else None,
+            one.slot.model,
+            one.slot.driver,
+        )
+        for one in (*failing, *passing)
+    ]
+    follows = what_follows(samples) if failing and passing else None
+    return Compared(journal.started.cells[standings.reference].id, every, failing, passing, follows)
+
+
+def follows_sentence(journal: Journal) -> str | None:
+    if (found := compare_slots(journal)) is None:
+        return None
+    bad, good = _names(found.failing), _names(found.passing)
+    if found.follows is None:
+        if len(found.failing) < 2:
+            return "Too few slots could be compared to say whether the failure follows one."
+        differing = _differing(found.failing)
+        subject = "It follows the build, and not" if _has_boundary(journal) else "It is not"
+        return f"{subject} {listed(differing, 'or')}: {found.cell} fails on {bad} alike."
+    where = f"{found.cell} fails on {bad}, and not on {good}"
+    match found.follows.what:
+        case "driver":
+            before = f" ({found.last_good} works)" * bool(found.last_good)
+            return (
+                f"The failure follows the driver: the first bad one among those present is "
+                f"{found.first_bad}{before}."
+            )
+        case "model":
+            models = listed(sorted({one.slot.model or "no GPU" for one in found.failing}))
+            return f"The failure follows the card's model, {models}: {where}."
+        case "card" | "node" as what:
+            return f"The failure follows one {what}: {where}."
+    if others := found.follows.others:
+        suspects = listed([_TITLES[name] for name in others], "or")
+        return f"The failure follows {suspects}, which these slots cannot tell apart: {where}."
+    return f"The failure follows no one driver, model, card or node: {where}."
+
+
+def about_slots(journal: Journal) -> Iterator[str]:
+    started, found = journal.started, compare_slots(journal)
+    if found is None:
+        kind = journal.verdict and journal.verdict.kind
+        if started.across and kind == "always_passes":
+            yield f"It passes on each of {len(started.across)} slots."
+        elif started.backend == "slurm" and not started.across and not _has_boundary(journal):
+            yield "Only nodes of one kind were used. --across nodes compares cards and drivers."
+        return
+    follows = found.follows
+    if follows and follows.what and follows.others:
+        others = listed([_TITLES[name] for name in follows.others], "or")
+        yield f"It fails only on {_names(found.failing)}, so it could also be {others}."
+    if follows and follows.what == "driver":
+        newer = [
+            v for v in _drivers(found.passing) if version_key(v) > version_key(found.first_bad)
+        ]
+        if newer:
+            yield f"It also passes with the newer {listed(newer)}."
+    if unsettled := [one for one in found.standings if one.state in ("open", "unclear")]:
+        yield f"These could not be compared: {_names(unsettled)}."
+    if follows or len({one.slot.kind for one in found.failing}) > 1:
+        on = listed([str(slot) for slot in journal.proven])
+        yield f"Builds were compared on {on}; trials elsewhere are not in the table of cells."
+
+
+def slot_rows(journal: Journal) -> list[tuple[str | None, ...]]:
+    found = compare_slots(journal)
+    return [
+        (str(one.slot), one.slot.model, one.slot.driver, f"{found.cell}: {_outcome(one)}")
+        for one in (found.standings if found else ())
+        if found
+    ]
+
+
+def follows_json(journal: Journal) -> dict[str, Any] | None:
+    if (found := compare_slots(journal)) is None:
+        return None
+    follows = found.follows
+    is_the_build = not follows and len(found.failing) > 1 and _has_boundary(journal)
+    is_the_driver = follows and "driver" in (follows.what, *follows.others)
+    doubt = sum(one.luck for one in found.passing)
+    return {
+        "what": "build" if is_the_build else follows and follows.what,
+        "not_ruled_out": follows.others if follows else (),
+        "summary": follows_sentence(journal),
+        "confidence": follows
+        and (1.0 if journal.started.problem.deterministic else stated(1 - doubt)),
+        "first_bad_driver": found.first_bad if is_the_driver else None,
+        "last_good_driver": found.last_good if is_the_driver else None,
+        "cell": found.cell,
+        "slots": [
+            {"slot": str(one.slot), **asdict(one.slot), "state": one.state}
+            | {"failures": one.failures, "passes": one.passes}
+            for one in found.standings
+        ],
+    }
+
+
+def _has_boundary(journal: Journal) -> bool:
+    return bool(journal.verdict and journal.verdict.boundaries)
+
+
+def _outcome(one: Standing) -> str:
+    trials = one.failures + one.passes
+    if one.failures:
+        return f"FAIL {one.failures}/{trials}"
+    if one.passes:
+        doubt = f" ({percent(one.luck)} likely to be luck)" * (one.state != "passes")
+        return f"pass {one.passes}/{trials}{doubt}"
+    return short(one.trouble or "not tried", 80)
+
+
+def _differing(standings: Sequence[Standing]) -> list[str]:
+    """Only what differs among them is cleared by their failing alike."""
+    slots = [one.slot for one in standings]
+    return [
+        "one card" if slots[0].model else "one node",
+        *["the model"] * (len({slot.model for slot in slots}) > 1),
+        *["one of these drivers"] * (len({slot.driver for slot in slots}) > 1),
+    ]
+
+
+def _names(standings: Sequence[Standing]) -> str:
+    names = [str(one.slot) for one in standings]
+    return listed(names if len(names) <= 6 else [*names[:5], f"{len(names) - 5} more"])
+
+
+def _drivers(standings: Sequence[Standing]) -> list[str]:
+    return list(dict.fromkeys(one.slot.driver for one in standings if one.slot.driver))

@@ -23,11 +23,12 @@ from tabulate import tabulate
 
 from baselines import Passes, bisect, with_dockerfiles, with_tox, with_uv
 from mirror import Mirror, mirroring
-from scale import scale_rows
+from scale import MEASURED, peak_memory, scale_rows
+from slots import slot_rows
 from torch_bisect.environments.offers import list_builds
 
 ROOT = Path(__file__).resolve().parents[2]
-WAYS = ("scale", "uv", "ours", "tox", "docker")
+WAYS = ("scale", "slots", "uv", "ours", "tox", "docker")
 _BASE = "torch-bisect-bench:base"
 
 
@@ -62,20 +63,12 @@ def measured(work: Callable[[], Any], mirror: Mirror, folder: Path, free: int) -
 
 def ours(repro: Path, folder: Path, index: str, flags: list[str]) -> dict[str, Any]:
     """The report, with the orchestrator's peak of memory."""
-    program = (
-        "import atexit, sys\nfrom torch_bisect.cli.main import main\n"
-        "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr))"
-        "\nmain()"
-    )
     settings = {"TORCH_BISECT_CACHE": str(folder / "store"), "UV_DEFAULT_INDEX": index}
-    command = [sys.executable, "-c", program, "run", str(repro), "--gpu=none", "--json", *flags]
+    command = [sys.executable, "-c", MEASURED, "run", str(repro), "--gpu=none", "--json", *flags]
     done = subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True)
     if done.returncode:
         raise SystemExit(done.stderr.decode()[-2000:])
-    return {
-        **json.loads(done.stdout),
-        "peak": int(done.stderr.rpartition(b"VmHWM:")[2].split()[0]) * 1024,
-    }
+    return {**json.loads(done.stdout), "peak": peak_memory(done.stderr)}
 
 
 def fill(mirror: Mirror, releases: list[str], folder: Path) -> None:
@@ -155,7 +148,7 @@ def main() -> None:
     rows = []
     with mirroring(top / "wheels") as mirror:
         with tempfile.TemporaryDirectory() as name:
-            fill(mirror, releases if set(given.only) != {"scale"} else [], Path(name))
+            fill(mirror, releases if set(given.only) - {"scale", "slots"} else [], Path(name))
         mirror.bytes_a_second = given.megabits * 1e6 / 8
         for way in given.only:
             with tempfile.TemporaryDirectory(dir=top) as name:
@@ -176,9 +169,11 @@ def main() -> None:
                         tags = [f"torch-bisect-bench:{one}" for one in (*releases, "base")]
                         subprocess.run(["docker", "rmi", *tags], capture_output=True)
                 else:
-                    print(tabulate(scale_rows(folder), "firstrow", "github", disable_numparse=True))
+                    own = (scale_rows if way == "scale" else slot_rows)(folder)
+                    print(tabulate(own, "firstrow", "github", disable_numparse=True), flush=True)
     headers = ("", "Seconds", "Downloaded, GB", "Peak disk, GB", "Peak memory, GB", "Boundary")
-    print(tabulate(rows, headers, "github", disable_numparse=True))
+    if rows:
+        print(tabulate(rows, headers, "github", disable_numparse=True))
 
 
 if __name__ == "__main__":

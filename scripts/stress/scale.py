@@ -11,11 +11,28 @@ _CELLS, _TRIALS = 53, 100
 _BEST_OF = 3
 
 
+# The command, which ends by printing its status. A child's rusage would count its parent's memory.
+MEASURED = (
+    "import atexit, sys\nfrom torch_bisect.cli.main import main\n"
+    "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr))\nmain()"
+)
+
+
+def peak_memory(stderr: bytes) -> int:
+    return int(stderr.rpartition(b"VmHWM:")[2].split()[0]) * 1024
+
+
+def bare_interpreter(folder: Path) -> Path:
+    """With an empty torch, so that all the cost is ours."""
+    if not (folder / "venv").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
+        [packages] = folder.glob("venv/lib/*/site-packages")
+        (packages / "torch.py").write_text("__version__ = '2.0.0'")
+    return folder / "venv" / "bin" / "python"
+
+
 def scale_rows(folder: Path) -> list[list[str]]:
-    """The cells are one bare interpreter with an empty torch, so that all the cost is ours."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-    [packages] = folder.glob("venv/lib/*/site-packages")
-    (packages / "torch.py").write_text("__version__ = '2.0.0'")
+    bare_interpreter(folder)
     rows = [["", "Usual", "Ten times", "Ratio", "Peak memory at ten times"]]
     searches = [_search(folder, cells) for cells in (_CELLS, 10 * _CELLS)]
     rows.append(_row(f"A bisection of {_CELLS} cells", *searches))
@@ -44,13 +61,9 @@ def _search(folder: Path, count: int) -> tuple[float, int]:
 def _cost(folder: Path, *arguments: str) -> tuple[float, int]:
     costs, variables = [], os.environ | {"TORCH_BISECT_CACHE": str(folder / "store")}
     for _ in range(_BEST_OF):
-        began, command = time.monotonic(), [sys.executable, "-m", "torch_bisect", *arguments]
-        quiet = subprocess.DEVNULL
-        process = subprocess.Popen(command, cwd=folder, env=variables, stdout=quiet, stderr=quiet)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"torch-bisect {arguments[0]} failed.")
-        costs.append((time.monotonic() - began, usage.ru_maxrss * 1024))
+        began, command = time.monotonic(), [sys.executable, "-c", MEASURED, *arguments]
+        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, check=True)
+        costs.append((time.monotonic() - began, peak_memory(done.stderr)))
     return min(costs)
 
 

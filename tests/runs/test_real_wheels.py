@@ -96,7 +96,9 @@ def test_a_segfault_and_a_hang_are_bisected(backend_name, fault, symptom):
 
 def test_with_no_engine_venv_does_the_job_and_says_so(folder):
     nowhere = f"unix://{folder}/none"
-    done = cli("run", ROOT / "examples/old_detector.py", *NEIGHBOURS, DOCKER_HOST=nowhere)
+    done = cli(
+        "run", ROOT / "examples/old_detector.py", *NEIGHBOURS, DOCKER_HOST=nowhere, PATH=folder
+    )
     assert "Using plain virtual environments (venv), as no Docker engine answers." in done.stdout
     assert "The repro breaks in torch 1.9.0" in done.stdout
     assert "Trial 1 in 1.9.0-cu102" in done.stderr

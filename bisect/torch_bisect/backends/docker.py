@@ -8,30 +8,28 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from select import select
 from typing import Any
 
 import docker
 from docker.errors import APIError, DockerException
 from docker.models.images import Image
-from docker.types import DriverConfig, Mount, Ulimit
 from docker.utils.socket import frames_iter
 
 from torch_bisect.backends.containers import find_route, supervised
-from torch_bisect.backends.files import Layer, overlays_wanted
+from torch_bisect.backends.files import overlays_wanted
 from torch_bisect.backends.gpu_routes import Route, podman_routes, routes
 from torch_bisect.backends.images import base_image, named_image
-from torch_bisect.backends.mounts import Bind, View, copied, overlaid
-from torch_bisect.backends.owners import has_ended, this_process
+from torch_bisect.backends.mounts import View, copied, overlaid
+from torch_bisect.backends.owners import has_ended
 from torch_bisect.backends.request import Request, StartError, Target
+from torch_bisect.backends.specs import LABEL, Spec
 from torch_bisect.backends.terminal import connect_terminal
 from torch_bisect.errors import MachineError, NoEngineError
 from torch_bisect.host.gpus import Host
 from torch_bisect.progress import Progress
 from torch_bisect.symptoms.symptom import Ending
 
-LABEL = "torch-bisect"
 _GRACE_SECONDS = 60
 
 
@@ -55,7 +53,7 @@ class DockerBackend:
                 if denied
                 else "no Docker engine answers"
             ) from None
-        # Until the engine refuses one. Podman would mount an empty volume in its place.
+        # Until the engine refuses one. Podman is not asked for one.
         self._overlays = overlays_wanted() and not self._is_podman
         with ExitStack() as unless_sound:
             unless_sound.callback(self.close)
@@ -107,30 +105,10 @@ class DockerBackend:
     ) -> str:
         """Returns what the supervisor printed."""
         api = self._client.api
-        # Under a rootless engine, the container's root is the calling user.
-        rootless = any("rootless" in option for option in self._info.get("SecurityOptions") or ())
         tty = request.timeout is None and os.isatty(0) and os.isatty(1)
-        container = self._client.containers.create(
-            image,
-            entrypoint=command[:1],
-            command=command[1:],
-            user="0:0" if rootless else f"{os.getuid()}:{os.getgid()}",
-            group_add=[] if rootless else [str(group) for group in os.getgroups()],
-            userns_mode="host",
-            working_dir=str(request.folder),
-            mounts=list(map(_mount, view.mounts)),
-            pids_limit=-1 if self._is_podman else None,  # Its 2048 would count threads.
-            ulimits=_own_limits() if self._is_podman else None,
-            devices=[*route.names, *(f"{node}:{path}:rwm" for path, node in route.devices.items())],
-            device_requests=list(route.requests),
-            network_mode="host",
-            shm_size=self._info["MemTotal"] // 2,  # As on the host; a DataLoader outgrows 64 MB.
-            security_opt=["label=disable"],  # Else SELinux refuses the mounts.
-            labels={LABEL: this_process()},
-            # If this process is killed, the engine closes the input, and the supervisor exits.
-            stdin_open=True,
-            tty=tty,
-            auto_remove=True,
+        spec = Spec(image.id or "", command, view.mounts, request.folder, route, tty, self._info)
+        container = self._client.containers.get(
+            (spec.create_in_podman if self._is_podman else spec.create_in_docker)(self._client)
         )
         assert container.id
         with ExitStack() as stack:
@@ -183,27 +161,3 @@ def _engine_faults() -> Iterator[None]:
 def _hang_up(stream: Any) -> None:
     with suppress(OSError):
         stream._sock.shutdown(socket.SHUT_RDWR)
-
-
-def _mount(one: Bind | Layer) -> Mount:
-    if isinstance(one, Bind):
-        return Mount(str(one.folder), str(one.source), type="bind", read_only=one.read_only)
-    # A volume with no name, which the engine removes with its container.
-    lower = one.upper.with_suffix(".lower")  # The folder's own name may hold a comma.
-    if not lower.is_symlink():
-        os.symlink(one.folder, lower)
-    folders = f"lowerdir={lower},upperdir={one.upper},workdir={one.work}"
-    driver = DriverConfig("local", {"type": "overlay", "device": "overlay", "o": folders})
-    return Mount(str(one.folder), None, no_copy=True, driver_config=driver)
-
-
-def _own_limits() -> list[Ulimit]:
-    """Podman otherwise raises these, which not every machine allows."""
-    import resource
-
-    kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
-    most = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
-    # Podman lowers its own limit to this.
-    processes = int(Path("/proc/sys/kernel/pid_max").read_text())
-    most["nproc"] = processes if most["nproc"] < 0 else min(most["nproc"], processes)
-    return [Ulimit(name=name, soft=limit, hard=limit) for name, limit in most.items()]

@@ -141,7 +141,7 @@ def hand_over(command: List[str]) -> Dict[str, Any]:
 def main(folder: str) -> None:
     with open(os.path.join(folder, "request.json")) as file:
         request = json.load(file)
-    for name, value in (request["prefixes"] or {}).items():
+    for name, value in (request.get("prefixes") or {}).items():
         os.environ[name] = ":".join(filter(None, (value, os.environ.get(name))))
     # Only the command gets the cell's variables, and None removes one.
     for name, value in request["variables"].items():

@@ -48,14 +48,19 @@ def check_gpu(
     if not host.has_gpu and gpu is None:
         raise MachineError("No NVIDIA GPU was found. --gpu none tries the same steps on the CPU.")
     entries = None if matrix is not None else default_entries(host)
-    results = []
-    for backend in (BackendName.DOCKER, BackendName.VENV):
+
+    def through(backend: BackendName) -> Checked:
         options = _options(host, backend, gpu, matrix)
         try:
-            results.append(Checked(backend, investigate(options, progress, entries)))
+            return Checked(backend, investigate(options, progress, entries))
         except MachineError as error:
-            results.append(Checked(backend, error=error))
-    return host, results
+            return Checked(backend, error=error)
+
+    contained = through(BackendName.DOCKER)
+    for backend in (BackendName.PODMAN, BackendName.APPTAINER):
+        if contained.absent and not (other := through(backend)).absent:
+            contained = other
+    return host, [contained, through(BackendName.VENV)]
 
 
 def verify(build: Build, machine: Machine, python: str | None, progress: Progress) -> Checked:

@@ -1,6 +1,7 @@
 """One command, from its options to a finished journal."""
 
 import hashlib
+import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -130,6 +131,8 @@ def investigate(
                 *shadowing_notes(chosen),
             ):
                 lab.note(note)
+            if not (host.has_gpu or options.gpu or options.on_slurm) and shutil.which("sbatch"):
+                progress.say("This machine has Slurm. --backend slurm runs trials as its jobs.")
             for line in ruled_out_lines(journal.started):
                 progress.say(line)
             try:

@@ -94,7 +94,7 @@ class Dispatcher:
             for slot, host in job.shares.items():
                 self.known.setdefault(self._named(slot), host)
                 self._check_unchanged(slot)
-            if job.is_over:
+            if job.is_over or job.queued.state == "SUSPENDED":
                 try:
                     self._mourn(job)
                 finally:
@@ -125,6 +125,7 @@ class Dispatcher:
         said, store = job.last_words(), self._request.terms.store
         why = {
             "never ran": f"Nodes must see {store} and this Python. {said}",
+            "FAILED": said,
             "TIMEOUT": "Raise --time.",
             "OUT_OF_MEMORY": "Ask for more, as with --sbatch mem=32G.",
         }.get(self._losses[-1], "Give the command again to go on.")

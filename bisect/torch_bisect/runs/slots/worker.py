@@ -29,6 +29,7 @@ ORDER, RESULT = "order-", "result-"  # Each is followed by the order's own name.
 _IDLE_SECONDS = 45  # Then its GPUs go back to the queue.
 # Slurm signals a job's processes one by one, so a repro may end of that before this one hears.
 _SIGNAL_SECONDS = 0.3
+_STALL_SECONDS = 30  # A trial that stood still for as long could pass for a hang.
 _POLL_SECONDS = 0.05
 
 
@@ -99,9 +100,11 @@ class _Worker:
     def work(self, threads: ThreadPoolExecutor, told_to_stop: threading.Event, end: float) -> None:
         mailbox, seen = self._mailbox, set[str]()
         busy: dict[str, tuple[Future[Done], float]] = {}
-        idle_since, longest = time.monotonic(), 0.0
+        idle_since, now, longest = time.monotonic(), time.monotonic(), 0.0
         while not told_to_stop.wait(_POLL_SECONDS):
-            now = time.monotonic()
+            before, now = now, time.monotonic()
+            if busy and now - before > _STALL_SECONDS:
+                raise SystemExit("The job was suspended, or its file system stalled.")
             for name, (future, since) in list(busy.items()):
                 if future.done():
                     if told_to_stop.wait(_SIGNAL_SECONDS):

@@ -1,0 +1,133 @@
+"""A trial's container, as Docker and as Podman are asked for it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from docker import DockerClient
+from docker.errors import create_api_error_from_http_exception
+from docker.types import DriverConfig, Mount
+from requests import HTTPError
+
+from torch_bisect.backends.files import Layer
+from torch_bisect.backends.gpu_routes import Route
+from torch_bisect.backends.mounts import Bind
+from torch_bisect.backends.owners import this_process
+
+LABEL = "torch-bisect"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Its input is kept open: if this process is killed that closes, and the supervisor exits."""
+
+    image: str
+    command: list[str]
+    mounts: Sequence[Bind | Layer]
+    folder: Path
+    route: Route
+    tty: bool
+    engine: Mapping[str, Any]  # What it says of itself.
+
+    def create_in_docker(self, client: DockerClient) -> str:
+        container = client.containers.create(
+            self.image,
+            entrypoint=self.command[:1],
+            command=self.command[1:],
+            user=self._user,
+            group_add=self._groups,
+            userns_mode="host",
+            working_dir=str(self.folder),
+            mounts=list(map(_mount, self.mounts)),
+            devices=self._devices,
+            device_requests=list(self.route.requests),
+            network_mode="host",
+            shm_size=self._shared_memory,
+            security_opt=["label=disable"],  # Else SELinux refuses the mounts.
+            labels={LABEL: this_process()},
+            stdin_open=True,
+            tty=self.tty,
+            auto_remove=True,
+        )
+        return container.id or ""
+
+    def create_in_podman(self, client: DockerClient) -> str:
+        """Through Podman's own API, as its imitation of Docker's takes no CDI device."""
+        spec = {
+            "image": self.image,
+            "entrypoint": self.command[:1],
+            "command": self.command[1:],
+            "user": self._user,
+            "groups": self._groups,
+            # So that a rootless container can use a GPU that belongs to a group of the user's.
+            "annotations": {"run.oci.keep_original_groups": "1"} if self._is_rootless else {},
+            "work_dir": str(self.folder),
+            "mounts": [
+                {"type": "bind", "source": str(one.source), "destination": str(one.folder)}
+                | {"options": ["rbind", "ro" if one.read_only else "rw"]}
+                for one in self.mounts
+                if isinstance(one, Bind)
+            ],
+            "devices": [{"path": device} for device in (*self.route.names, *self._devices)],
+            "netns": {"nsmode": "host"},
+            "shm_size": self._shared_memory,
+            "selinux_opts": ["disable"],
+            "r_limits": _own_limits(),
+            "labels": {LABEL: this_process()},
+            "stdin": True,
+            "terminal": self.tty,
+            "remove": True,
+        }
+        address = f"{client.api.base_url}/v4.0.0/libpod/containers/create"
+        answer = client.api.post(address, json=spec, timeout=client.api.timeout)
+        try:
+            answer.raise_for_status()
+        except HTTPError as error:
+            create_api_error_from_http_exception(error)
+        return str(answer.json()["Id"])
+
+    @property
+    def _is_rootless(self) -> bool:
+        """Then the container's root is the calling user."""
+        return any("rootless" in option for option in self.engine.get("SecurityOptions") or ())
+
+    @property
+    def _user(self) -> str:
+        return "0:0" if self._is_rootless else f"{os.getuid()}:{os.getgid()}"
+
+    @property
+    def _groups(self) -> list[str]:
+        return [] if self._is_rootless else [str(group) for group in os.getgroups()]
+
+    @property
+    def _devices(self) -> list[str]:
+        return [f"{node}:{path}:rwm" for path, node in self.route.devices.items()]
+
+    @property
+    def _shared_memory(self) -> int:
+        """As on the host. A DataLoader outgrows the usual 64 MB."""
+        return int(self.engine["MemTotal"]) // 2
+
+
+def _mount(one: Bind | Layer) -> Mount:
+    if isinstance(one, Bind):
+        return Mount(str(one.folder), str(one.source), type="bind", read_only=one.read_only)
+    # A volume with no name, which the engine removes with its container.
+    lower = one.upper.with_suffix(".lower")  # The folder's own name may hold a comma.
+    if not lower.is_symlink():
+        os.symlink(one.folder, lower)
+    folders = f"lowerdir={lower},upperdir={one.upper},workdir={one.work}"
+    driver = DriverConfig("local", {"type": "overlay", "device": "overlay", "o": folders})
+    return Mount(str(one.folder), None, no_copy=True, driver_config=driver)
+
+
+def _own_limits() -> list[dict[str, object]]:
+    """Podman otherwise raises these, which not every machine allows."""
+    import resource
+
+    files, own = (resource.getrlimit(r)[1] for r in (resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC))
+    most = int(Path("/proc/sys/kernel/pid_max").read_text())  # Podman lowers its own to this.
+    limits = {"nofile": files, "nproc": most if own < 0 else min(own, most)}
+    return [{"type": name, "soft": limit, "hard": limit} for name, limit in limits.items()]

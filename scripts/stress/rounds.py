@@ -1,0 +1,130 @@
+"""The real planner and journal against simulated cards: how many rounds k slots take.
+
+Usage: python scripts/stress/rounds.py [--runs 100]
+"""
+
+import argparse
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+from statistics import mean
+
+from tabulate import tabulate
+
+from torch_bisect.host.slots import Slot
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.judge import is_premature
+from torch_bisect.runs.lines import Line
+from torch_bisect.runs.records import Finished, Record, Started, Trial
+from torch_bisect.runs.slots.planner import Planner
+from torch_bisect.search.evidence import Outcome, Problem
+from torch_bisect.symptoms.symptom import Symptom
+
+CELLS = 32
+_SYMPTOM = Symptom("exception", "RuntimeError", "planted")
+_MOST_ROUNDS = 2000
+
+
+class _Unwritten(Journal):
+    def append(self, record: Record) -> None:
+        self._take(record, 0)
+
+
+@dataclass
+class _Cards:
+    slots: list[Slot]
+    alone: None = None
+
+    def __post_init__(self) -> None:
+        self.home = self.slots[0].kind
+
+    def width(self) -> int:
+        return len(self.slots)
+
+    def at_hand(self) -> list[Slot]:
+        return self.slots
+
+
+def simulate(
+    problem: Problem, slots: list[Slot], fails: Callable[[int, Slot], bool], across: bool = False
+) -> tuple[Journal, int]:
+    """With the number of rounds. Trials that wait for one slot take a round each."""
+    started = Started(
+        time=datetime.now(timezone.utc),
+        repro="",
+        backend="venv",
+        host="",
+        has_gpu=True,
+        has_driver=True,
+        match=None,
+        timeout=1,
+        problem=problem,
+        cells=tuple(Cell(f"c{n}", interpreter="") for n in range(problem.size)),
+        across=tuple(slots) * across,
+    )
+    journal, rounds = _Unwritten(Path(), started), 0
+    line, planner = Line.of_matrix(journal), Planner(journal, _Cards(slots))  # type: ignore[arg-type]
+    while wishes := planner.next_round(line, [1] * problem.size):
+        load, placed = dict.fromkeys(slots, 0), []
+        for wish in sorted(wishes, key=lambda one: len(one.where.slots or slots)):
+            slot = min(filter(wish.where.allows, slots), key=load.__getitem__)
+            load[slot] += 1
+            placed.append((journal.setups.index(wish.setup), slot))
+        for position, slot in sorted(placed, key=lambda pair: pair[0] != problem.bad):
+            symptom = _SYMPTOM if fails(position, slot) else None
+            outcome = Outcome.FAIL if symptom else Outcome.PASS
+            trial = Trial(position=position, outcome=outcome, symptom=symptom, slot=slot)
+            if not is_premature(journal, trial):
+                journal.append(trial)
+        rounds += max(load.values())
+        if rounds > _MOST_ROUNDS:
+            raise RuntimeError("The search does not end.")
+    journal.append(Finished(verdict=line.verdict()))
+    return journal, rounds
+
+
+def cards(count: int) -> list[Slot]:
+    return [Slot(None, (number,), "A40", "550") for number in range(count)]
+
+
+def _entry(width: int, rate: float, runs: int, **how: bool) -> str:
+    problem, rounds, right = Problem(CELLS, 0, CELLS - 1, needs_bad=True, **how), [], 0
+    for seed in range(runs):
+        chance, first_bad = random.Random(seed), 1 + seed % (CELLS - 1)
+
+        def fails(
+            cell: int, _: Slot, first_bad: int = first_bad, chance: random.Random = chance
+        ) -> bool:
+            return cell >= first_bad and chance.random() < rate
+
+        journal, taken = simulate(problem, cards(width), fails)
+        rounds.append(taken)
+        right += [(b.before, b.after) for b in journal.verdict.boundaries] == [
+            (first_bad - 1, first_bad)
+        ]
+    return f"{mean(rounds):.1f}" + f" ({right / runs:.0%})" * (right < runs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3 * (CELLS - 1))
+    runs = parser.parse_args().runs
+    rows = [
+        [
+            width,
+            _entry(width, 1, min(runs, CELLS - 1), deterministic=True),
+            _entry(width, 1, min(runs, CELLS - 1)),
+            _entry(width, 0.3, runs),
+            _entry(width, 1, min(runs, CELLS - 1), deterministic=True, sweep=True),
+        ]
+        for width in (1, 2, 4, 8, 16, 32, 64)
+    ]
+    headers = ("Slots", "--deterministic", "Default", "Failing 3 in 10", "Sweep")
+    print(tabulate(rows, headers, "github", disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()

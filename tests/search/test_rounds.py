@@ -1,0 +1,106 @@
+"""Rounds of trials on simulated cards, through the real planner and journal."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rounds import cards, simulate
+from support.searching import found
+from torch_bisect.host.slots import Slot
+from torch_bisect.reports.slots import follows_json
+from torch_bisect.search.evidence import Evidence, Outcome, Problem
+from torch_bisect.search.follows import Follows, Sample, what_follows
+from torch_bisect.search.rounds import next_round
+
+ENDS = {"size": 32, "good": 0, "bad": 31, "needs_bad": True}
+
+
+@settings(max_examples=60)
+@given(st.integers(1, 31), st.integers(2, 6), st.sets(st.integers(0, 5), min_size=1), st.booleans())
+def test_cards_that_never_fail_do_not_move_the_boundary(first_bad, width, affected, trusting):
+    affected = {number % width for number in affected}
+    problem = Problem(**ENDS, deterministic=trusting)
+    journal, _ = simulate(
+        problem, cards(width), lambda n, slot: n >= first_bad and slot.gpus[0] in affected
+    )
+    assert found(journal.verdict) == [("breaks", first_bad - 1, first_bad)]
+
+
+@pytest.mark.parametrize("across", [False, True])
+def test_a_flaky_card_is_blamed_and_no_build_is(across):
+    for seed in range(8):
+        chance = random.Random(seed)
+        journal, _ = simulate(
+            Problem(**ENDS),
+            cards(3),
+            lambda _, slot, c=chance: slot.gpus == (1,) and c.random() < 0.5,
+            across,
+        )
+        assert (journal.verdict.kind, follows_json(journal)["what"]) == ("always_fails", "card")
+
+
+def test_a_failure_that_is_flaky_on_every_card_is_blamed_on_none():
+    blamed = 0
+    for seed in range(20):
+        chance = random.Random(seed)
+        journal, _ = simulate(
+            Problem(4, 0, 3, True),
+            cards(4),
+            lambda n, _, c=chance: n > 1 and c.random() < 0.3,
+            True,
+        )
+        blamed += follows_json(journal)["what"] != "build"
+    assert blamed <= 1
+
+
+def test_a_sweep_finds_the_one_build_that_one_driver_breaks():
+    slots = [Slot(f"n{driver}", (), "A40", driver) for driver in ("99.1", "535.2", "550.1")]
+    journal, _ = simulate(
+        Problem(4, sweep=True, deterministic=True),
+        slots,
+        lambda n, slot: n == 1 and slot != slots[0],
+        True,
+    )
+    follows = follows_json(journal)
+    assert (follows["cell"], follows["first_bad_driver"], follows["last_good_driver"]) == (
+        "c1",
+        "535.2",
+        "99.1",
+    )
+
+
+def test_four_slots_take_far_fewer_rounds_than_one():
+    def rounds(width, **how):
+        problem = Problem(**ENDS, deterministic=True, **how)
+        return sum(
+            simulate(problem, cards(width), lambda n, _, b=b: n >= b)[1] for b in range(1, 32, 3)
+        )
+
+    assert rounds(4) <= 0.6 * rounds(1)
+    assert rounds(4, sweep=True) <= 0.35 * rounds(1, sweep=True)
+
+
+def test_a_slow_build_is_not_made_on_a_guess():
+    evidence = Evidence([(31, Outcome.FAIL), (0, Outcome.PASS)])
+    problem = Problem(**ENDS, deterministic=True)
+    assert len(next_round(problem, evidence, 4, [20] * 32)) == 1
+    assert len(set(next_round(problem, evidence, 4, [1] * 32))) == 4
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (["- a 0 A40 535", "+ b 0 A40 550", "+ c 0 A40 550"], Follows("driver")),
+        (["- a 0 A40 535", "+ b 0 A40 550"], Follows("driver", ("card", "node"))),
+        (["- a 0 A40 535", "+ b 0 A100 550", "+ c 0 A100 550"], Follows(None, ("driver", "model"))),
+        (["- a 0 A40 535", "+ b 0 A100 535", "+ c 0 A100 550", "- d 0 A40 550"], Follows("model")),
+        (["- a 0 A40 535", "+ a 1 A100 535"], Follows("card", ("model",))),
+        (["- a 0 A40 535", "+ b 0 A40 535", "+ b 1 A40 535"], Follows("node")),
+        (["- a 0 A40 535", "+ a 1 A40 535", "+ b 0 A40 535"], Follows(None)),
+    ],
+)
+def test_only_what_tells_the_slots_apart_is_blamed(rows, expected):
+    samples = [Sample(sign == "+", *rest) for sign, *rest in map(str.split, rows)]
+    assert what_follows(samples) == expected

@@ -7,7 +7,7 @@ import pytest
 
 from support.tools import file_in
 from torch_bisect.environments.memos import Memos
-from torch_bisect.environments.seals import stamp_bytecode
+from torch_bisect.environments.seals import match_records, record_rows, stamp_bytecode
 from torch_bisect.environments.store import Store
 
 
@@ -77,3 +77,10 @@ def test_the_ledger_never_hides_growth_even_that_of_an_install_cut_short(build, 
     store.trim_if_grown()
     assert store.size() < store.limit
     assert len(store.contents()) == 1
+
+
+def test_a_wheel_whose_maker_edited_its_metadata_is_not_taken_for_damaged(real_torch):
+    dist_info = file_in(real_torch, "torch-1.9.0.dist-info")
+    [listed] = [row for row in record_rows(dist_info) if row[0].endswith("/METADATA")]
+    assert int(listed[2]) != (dist_info / "METADATA").stat().st_size
+    assert match_records({dist_info: False})

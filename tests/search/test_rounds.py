@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from rounds import cards, simulate
 from support.searching import found
+from support.tools import ROOT
 from torch_bisect.host.slots import Slot
 from torch_bisect.reports.slots import follows_json
+from torch_bisect.runs.journal import Journal
 from torch_bisect.search.evidence import Evidence, Outcome, Problem
 from torch_bisect.search.follows import Follows, Sample, what_follows
 from torch_bisect.search.rounds import next_round
@@ -104,3 +106,8 @@ def test_a_slow_build_is_not_made_on_a_guess():
 def test_only_what_tells_the_slots_apart_is_blamed(rows, expected):
     samples = [Sample(sign == "+", *rest) for sign, *rest in map(str.split, rows)]
     assert what_follows(samples) == expected
+
+
+def test_a_stored_run_across_nodes_still_names_its_driver():
+    follows = follows_json(Journal.read(ROOT / "tests/samples/journal-3.jsonl"))
+    assert (follows["what"], follows["first_bad_driver"]) == ("driver", "535.161.07")

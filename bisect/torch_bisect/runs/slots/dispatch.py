@@ -168,8 +168,8 @@ class Dispatcher:
 
     def _queue_for(self, waiting: Sequence[Order]) -> None:
         wheres = [order.where for order in waiting]
-        for job in [job for job in self.jobs.all if job.shares and not job.posted]:
-            if not any(w.allows(self._named(slot)) for w in wheres for slot in job.shares):
+        for job in self._useless(wheres):
+            if job.shares:
                 self._dismiss(job, wheres)
         spare = [job for job in self.jobs.all if not job.shares and job.node is None]
         for where in wheres:
@@ -190,8 +190,19 @@ class Dispatcher:
             ids = ", ".join(job.id for job in pending)
             self._progress.doing(f"Waiting for Slurm: job {ids}{f' ({reasons})' * bool(reasons)}")
 
+    def _useless(self, wheres: Sequence[Where]) -> list[Job]:
+        """Those that have no order, and could take none of these."""
+
+        def could_take(job: Job, where: Where) -> bool:
+            if job.shares:
+                return any(where.allows(self._named(slot)) for slot in job.shares)
+            return job.node in _nodes_of(where) or not _nodes_of(where)
+
+        idle = [job for job in self.jobs.all if not job.posted]
+        return [job for job in idle if not any(could_take(job, where) for where in wheres)]
+
     def _dismiss(self, job: Job, wheres: Sequence[Where]) -> None:
-        """An idle job that can take none of these orders, if it is in the way of one that could."""
+        """A useless job that is running, if it has the wrong kind of node or the wrong card."""
         slot = next(iter(job.shares))
         node = slot.node or ""
         if any(not _nodes_of(where) for where in wheres):  # It is of another kind.
@@ -208,16 +219,14 @@ class Dispatcher:
                     "a new run."
                 )
             self._whole.add(node)  # Slurm cannot be asked for one card, so it is asked for all.
-        elif len(self.jobs.all) < self.size:
+        else:
             return
         self.jobs.drop(job)
 
     def _submit(self, node: str | None, wheres: Sequence[Where]) -> None:
         request, jobs = self._request, self.jobs
         if len(jobs.all) >= self.size:
-            wanted = {name for where in wheres for name in _nodes_of(where) or [""]}
-            useless = [job for job in jobs.all if not job.shares and (job.node or "") not in wanted]
-            if not useless:
+            if not (useless := self._useless(wheres)):
                 return
             jobs.drop(useless[0])
         allowed = [name for name in request.nodes if name not in self._unlike]

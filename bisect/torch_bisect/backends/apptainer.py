@@ -55,6 +55,9 @@ class ApptainerBackend:
     ) -> str:
         variables = {k: v for k, v in os.environ.items() if not _ADDS_TO_A_CONTAINER.match(k)}
         with temporary_folder() as temporary:
+            variables["APPTAINER_CONFIGDIR"] = str(
+                temporary / "settings"
+            )  # Not in the user's home.
             (temporary / "var").mkdir()
             (temporary / "tmp").mkdir()
             binds = [

@@ -10,12 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import cli, cli_json, state_of, write_files
+from support.tools import Quiet, cli, cli_json, state_of, write_files
+from torch_bisect.backends.choose import BackendName, open_backends
 from torch_bisect.backends.copies import sort_files
 from torch_bisect.backends.request import Request, Target
 from torch_bisect.backends.venv import VenvBackend
 from torch_bisect.errors import BadInputError
 from torch_bisect.host.gpus import Host
+from torch_bisect.matrix.cells import Cell
 
 # Podman and Apptainer have only copies.
 WAYS = pytest.mark.parametrize(
@@ -77,6 +79,18 @@ def test_what_is_written_to_a_writable_folder_is_kept(every_backend, one_build, 
     report = cli_json("run", "r.py", *flags, TORCH_BISECT_OVERLAY=overlay)
     assert report["verdict"] == "always_passes"
     assert (Path("sets/mnist").exists(), Path("other").exists()) == (True, False)
+
+
+def test_a_store_among_the_users_files_is_not_copied(every_backend, real_torch, folder):
+    write_files({"store/other-trial/large": "", "store/scratch/.keep": "", "kept": "1"})
+    scratch, source = folder / "store/scratch", "assert open('kept').read() == '1'"
+    request = Request(("-c", source), 60, folder, scratch, store=(folder / "store",))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TORCH_BISECT_OVERLAY", "0")
+        with open_backends(BackendName(every_backend), [Cell("a")], Host(), Quiet()) as backends:
+            ending = backends.main.execute(Target(real_torch.python, real_torch.folders), request)
+    assert ending.status == 0
+    assert not [path for path, _, names in os.walk(scratch) if "large" in names]
 
 
 def test_weights_are_fetched_once_and_the_users_own_are_used(every_backend, one_build, tmp_path):

@@ -147,6 +147,7 @@ def test_a_canary_is_compared_with_an_old_node_in_one_table(planted):
     report = cli_json("driver-check", "--canary=gpu3", *flags, status=1)
     assert [(one["check"], one["kind"]) for one in report["breaks"]] == [("the repro", "failure")]
     assert (report["table"][-1]["canary"], "550.54.15" in report["after"]) == ("FAILS", True)
+    assert report["unjudged"][0].startswith("c0: no check passes on gpu2")
     assert "Cards must match" in cli("driver-check", "--canary=gpu4", *flags, status=2).stderr
 
 

@@ -10,6 +10,7 @@ from rounds import cards, simulate
 from support.searching import found
 from support.tools import ROOT
 from torch_bisect.host.slots import Slot
+from torch_bisect.reports.as_text import as_text
 from torch_bisect.reports.slots import follows_json
 from torch_bisect.runs.journal import Journal
 from torch_bisect.search.evidence import Evidence, Outcome, Problem
@@ -19,15 +20,34 @@ from torch_bisect.search.rounds import next_round
 ENDS = {"size": 32, "good": 0, "bad": 31, "needs_bad": True}
 
 
-@settings(max_examples=60)
-@given(st.integers(1, 31), st.integers(2, 6), st.sets(st.integers(0, 5), min_size=1), st.booleans())
-def test_cards_that_never_fail_do_not_move_the_boundary(first_bad, width, affected, trusting):
-    affected = {number % width for number in affected}
-    problem = Problem(**ENDS, deterministic=trusting)
+NEVER = 32
+FIRST_BAD = st.one_of(st.sampled_from([0, NEVER]), st.integers(1, 31))
+
+
+@settings(max_examples=150)
+@given(st.lists(FIRST_BAD, min_size=2, max_size=4), st.booleans(), st.booleans())
+def test_whatever_each_card_does_a_boundary_is_true_of_one_card(first_bad, trusting, across):
+    problem, slots = Problem(**ENDS, deterministic=trusting), cards(len(first_bad))
+    journal, _ = simulate(problem, slots, lambda n, slot: n >= first_bad[slot.gpus[0]], across)
+    real = {("breaks", n - 1, n) for n in first_bad if 0 < n < NEVER}
+    assert len(found(journal.verdict)) == bool(real)
+    assert set(found(journal.verdict)) <= real
+    follows = follows_json(journal)
+    if len(set(first_bad)) > 1 and (not real or (across and len(set(first_bad)) == 2)):
+        assert follows["what"] != "build"
+    for one in follows["slots"] if follows else ():
+        fails = int(follows["cell"][1:]) >= first_bad[one["gpus"][0]]
+        assert one["state"] == ("fails" if fails else "passes")
+
+
+def test_a_sweep_tells_of_each_cell_that_divides_the_slots():
+    faults = {(0, (0,)), (3, (2,))}
     journal, _ = simulate(
-        problem, cards(width), lambda n, slot: n >= first_bad and slot.gpus[0] in affected
+        Problem(4, sweep=True), cards(3), lambda n, s: (n, s.gpus) in faults, True
     )
-    assert found(journal.verdict) == [("breaks", first_bad - 1, first_bad)]
+    text = as_text(journal)
+    assert "c0 fails on GPU 0, and not on GPU 1 and GPU 2" in text
+    assert "c3 fails on GPU 2, and not on GPU 0 and GPU 1" in text
 
 
 @pytest.mark.parametrize("across", [False, True])

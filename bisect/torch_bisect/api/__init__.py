@@ -114,9 +114,9 @@ class RunOptions(TypedDict, total=False):
     account: str
     gpu_type: str
     constraint: str
-    nodelist: str
+    nodelist: str | Sequence[str]
     time: int | str
-    sbatch: Sequence[str]
+    sbatch: Sequence[str] | Mapping[str, str]
     node_backend: NodeBackend
     progress: Callable[[str], object]  # Is given each line that the command would print.
 
@@ -210,13 +210,16 @@ def _investigate(repro: PathLike, given: RunOptions, sweep: bool) -> Run:
         return tuple(map(Path, _several(some)))
 
     conversions: dict[str, Callable[[Any], object]] = {
-        **dict.fromkeys(("arguments", "packages", "sbatch"), _several),
+        **dict.fromkeys(("arguments", "packages"), _several),
         **dict.fromkeys(("good", "bad", "gpu", "python", "matrix", "time"), str),
         **dict.fromkeys(("requirements", "files", "writable"), paths),
+        **dict.fromkeys(("partition", "account", "gpu_type", "constraint"), str),
+        "nodelist": lambda nodes: ",".join(_several(nodes)),
         "backend": BackendName,
         "cwd": Path,
         "budget": lambda budget: read_budget(str(budget)),
-        "env": lambda env: tuple(f"{name}={value}" for name, value in env.items()),
+        "env": _pairs,
+        "sbatch": lambda some: _pairs(some) if isinstance(some, Mapping) else _several(some),
     }
     progress = _Lines(values.pop("progress", None))
     renamed = {"requirements": "requirement_files", "env": "variables"}
@@ -236,6 +239,10 @@ def _as_run(journal: Journal) -> Run:
 def _several(values: Any) -> tuple[str, ...]:
     """One string is one value, and not its letters."""
     return tuple(map(str, [values] if isinstance(values, str | os.PathLike) else values))
+
+
+def _pairs(values: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(f"{name}={value}" for name, value in values.items())
 
 
 def _text(path: PathLike | None) -> str | None:

@@ -56,6 +56,8 @@ class Follows:
     what: Literal["build", "driver", "model", "card", "node"] | None
     not_ruled_out: tuple[str, ...]
     summary: str
+    cell: str
+    confidence: float | None
     first_bad_driver: str | None
     last_good_driver: str | None
 

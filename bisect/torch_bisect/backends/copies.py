@@ -43,7 +43,7 @@ def sort_files(
                 small = holds or (files_left > 0 and entry.name != ".git" and _has_few_files(path))
                 waiting += [path] * small
             else:
-                size = entry.stat().st_size
+                size = _size_of(entry)
                 small = (
                     entry.is_file() and files_left > 0 and size <= min(_LARGEST_FILE, bytes_left)
                 )
@@ -84,6 +84,13 @@ def about_large(large: Collection[Path], protected: bool) -> tuple[str, ...]:
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
     with suppress(OSError), os.scandir(folder) as entries:
         yield from entries
+
+
+def _size_of(entry: os.DirEntry[str]) -> int:
+    try:
+        return entry.stat().st_size
+    except FileNotFoundError:  # A trial in another slot has removed it.
+        return 0
 
 
 def _has_few_files(folder: Path) -> bool:

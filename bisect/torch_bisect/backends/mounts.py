@@ -50,7 +50,10 @@ def copied(target: Target, request: Request, route: Route) -> View:
         def link_target(path: Path, root: Path = root, original: Path = original) -> Path:
             return path.readlink() if path.is_symlink() else original / path.relative_to(root)
 
+        stores = [path for path in request.store if within(path, [root])]
         own = [path for path in (*request.written, *target.folders, INCELL) if within(path, [root])]
+        own = stores + [path for path in own if not within(path, stores)]
+        mounts += [Bind(path, path, read_only=True) for path in stores]
         large += copy_root(root, scratch, request.shared, own, link_target)
         for path in own:  # These are mounted, which takes a real folder or file.
             if (place := copy_place(path, scratch)).is_symlink():

@@ -59,6 +59,7 @@ class Request:
     variables: Mapping[str, str] = field(default_factory=dict)
     writable: tuple[Path, ...] = ()  # What it writes to these is kept.
     visible: tuple[Path, ...] = ()  # Loose in the temporary folder. Only an overlay protects them.
+    store: tuple[Path, ...] = ()  # It may lie among the user's files, and is never copied.
     stopper: Stopper = field(default_factory=Stopper)
 
     @property

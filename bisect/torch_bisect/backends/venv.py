@@ -71,7 +71,7 @@ class VenvBackend:
         self, target: Target, request: Request, plan: dict[str, list[Path]] | None
     ) -> Ending:
         roots = roots_of((request.folder, *request.shared), request.written)
-        as_they_are = (*request.written, *target.folders, *_prefix(target), INCELL)
+        as_they_are = (*request.store, *request.written, *target.folders, *_prefix(target), INCELL)
 
         def moved(path: Path) -> Path:
             is_copied = within(path, roots) and not within(path, as_they_are)

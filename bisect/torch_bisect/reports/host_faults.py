@@ -87,6 +87,9 @@ def _about_fault(journal: Journal, fault: Fault) -> Iterator[str]:
         yield f"  This has happened {len(journal.faults)} times in this run{where}."
     yield f"A sound host survives any build, although some provoke it more. {remedy(fault)}"
     others = " --gpu N keeps to one card." * ("," in journal.started.host.partition(", driver")[0])
+    if journal.started.backend == "slurm":
+        yield "That is for the cluster's administrators. --sbatch exclude=NODE avoids the node."
+        return
     yield f"After a reboot, the same command resumes the run.{others}"
 
 

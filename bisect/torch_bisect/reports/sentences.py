@@ -30,7 +30,8 @@ def verdict_sentence(journal: Journal) -> str:
         )
     compared = compare_slots(journal)
     if compared and compared.follows:
-        return f"{follows_sentence(journal)} Where it shows: {_answer(journal)}"
+        on, answer = listed(list(map(str, journal.standings.alike))), _answer(journal)
+        return f"{follows_sentence(journal)} On {on}, {answer[0].lower()}{answer[1:]}"
     return " ".join(filter(None, (_answer(journal), follows_sentence(journal))))
 
 

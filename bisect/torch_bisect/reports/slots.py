@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from torch_bisect.matrix.cells import some_ids
 from torch_bisect.matrix.versions import version_key
 from torch_bisect.reports.names import listed, percent, short
 from torch_bisect.runs.journal import Journal
-from torch_bisect.runs.slots.standings import Standing, Standings
+from torch_bisect.runs.slots.standings import Standing
+from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.follows import Follows, Sample, what_follows
 from torch_bisect.search.verdict import stated
 
@@ -36,15 +38,27 @@ class Compared:
 
 def compare_slots(journal: Journal) -> Compared | None:
     """None unless slots were to be compared, or turned out to differ."""
-    standings = Standings(journal)
-    if standings.reference is None:
-        return None
-    every = sorted(standings.all(), key=lambda one: (version_key(one.slot.driver), str(one.slot)))
+    splits = _splits(journal)
+    if splits or not (journal.started.across and journal.standings.edges):
+        return splits[0] if splits else None
+    return _compare_in(journal, journal.standings.edges[0])
+
+
+def _splits(journal: Journal) -> list[Compared]:
+    """The cells that fail on some slots and pass on others. The best compared comes first."""
+    found = [_compare_in(journal, p) for p, slots in journal.standings.cleared.items() if slots]
+    return sorted((one for one in found if one.follows), key=lambda c: -len(c.failing + c.passing))
+
+
+def _compare_in(journal: Journal, position: int) -> Compared:
+    standings = journal.standings
+    slots = sorted(standings.slots, key=lambda slot: (version_key(slot.driver), str(slot)))
+    every = [
+        standings.of(position, slot)
+        for slot in slots
+        if journal.started.across or standings.tried(position, slot)
+    ]
     failing, passing = ([one for one in every if one.state == s] for s in ("fails", "passes"))
-    if not journal.started.across:
-        if not passing:
-            return None
-        every = [one for one in every if one.failures or one.passes or one.trouble]
     samples = [
         Sample(
             one.state == "fails",
@@ -56,7 +70,7 @@ def compare_slots(journal: Journal) -> Compared | None:
         for one in (*failing, *passing)
     ]
     follows = what_follows(samples) if failing and passing else None
-    return Compared(journal.started.cells[standings.reference].id, every, failing, passing, follows)
+    return Compared(journal.started.cells[position].id, every, failing, passing, follows)
 
 
 def follows_sentence(journal: Journal) -> str | None:
@@ -75,7 +89,7 @@ def follows_sentence(journal: Journal) -> str | None:
             before = f" ({found.last_good} works)" * bool(found.last_good)
             return (
                 f"The failure follows the driver: the first bad one among those present is "
-                f"{found.first_bad}{before}."
+                f"{found.first_bad}{before}, in {found.cell}."
             )
         case "model":
             models = listed(sorted({one.slot.model or "no GPU" for one in found.failing}))
@@ -89,13 +103,8 @@ def follows_sentence(journal: Journal) -> str | None:
 
 
 def about_slots(journal: Journal) -> Iterator[str]:
-    started, found = journal.started, compare_slots(journal)
-    if found is None:
-        kind = journal.verdict and journal.verdict.kind
-        if started.across and kind == "always_passes":
-            yield f"It passes on each of {len(started.across)} slots."
-        elif started.backend == "slurm" and not started.across and not _has_boundary(journal):
-            yield "Only nodes of one kind were used. --across nodes compares cards and drivers."
+    if (found := compare_slots(journal)) is None:
+        yield from _about_no_difference(journal)
         return
     follows = found.follows
     if follows and follows.what and follows.others:
@@ -106,12 +115,34 @@ def about_slots(journal: Journal) -> Iterator[str]:
             v for v in _drivers(found.passing) if version_key(v) > version_key(found.first_bad)
         ]
         if newer:
-            yield f"It also passes with the newer {listed(newer)}."
+            yield f"It passes again with {listed(newer)}."
     if unsettled := [one for one in found.standings if one.state in ("open", "unclear")]:
         yield f"These could not be compared: {_names(unsettled)}."
-    if follows or len({one.slot.kind for one in found.failing}) > 1:
-        on = listed([str(slot) for slot in journal.proven])
+    failing = {one.slot for one in found.failing}
+    for other in _splits(journal)[1:]:
+        if not failing.issuperset(one.slot for one in other.failing):
+            where = f"fails on {_names(other.failing)}, and not on {_names(other.passing)}"
+            yield f"Another cell divides the slots otherwise: {other.cell} {where}."
+    standings = journal.standings
+    if not all(map(standings.may_count, standings.slots)):
+        on = listed([str(slot) for slot in standings.alike])
         yield f"Builds were compared on {on}; trials elsewhere are not in the table of cells."
+
+
+def _about_no_difference(journal: Journal) -> Iterator[str]:
+    started, standings = journal.started, journal.standings
+    if started.across and journal.verdict and journal.verdict.kind == "always_passes":
+        everywhere = [
+            cell.id
+            for position, cell in enumerate(started.cells)
+            if all(Outcome.PASS in standings.tried(position, slot) for slot in started.across)
+        ]
+        some = f"Passed on each of the {len(started.across)} slots: {some_ids(everywhere)}."
+        yield some if everywhere else "No cell could be tried on every slot."
+        if any(slot.model and not slot.gpus for slot in started.across):
+            yield "Each node gave one of its cards. --across gpus tries them all."
+    elif started.backend == "slurm" and not (started.across or _has_boundary(journal)):
+        yield "Only nodes of one kind were used. --across nodes compares cards and drivers."
 
 
 def slot_rows(journal: Journal) -> list[tuple[str | None, ...]]:

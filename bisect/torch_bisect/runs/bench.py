@@ -123,6 +123,7 @@ class Bench:
                 variables,
                 (*places.writable, self.store.weights),
                 places.visible,
+                (self.store.root,),
                 self.stopper,
             )
             ending = backend.execute(target, request)

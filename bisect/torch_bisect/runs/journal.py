@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,6 @@ from pydantic import Field, TypeAdapter
 
 from torch_bisect.errors import BadInputError
 from torch_bisect.host.health import Fault
-from torch_bisect.host.slots import Slot
 from torch_bisect.runs.records import (
     FORMAT,
     Added,
@@ -25,6 +25,7 @@ from torch_bisect.runs.records import (
     Started,
     Trial,
 )
+from torch_bisect.runs.slots.standings import Standings
 from torch_bisect.search.evidence import Evidence, Outcome
 from torch_bisect.search.verdict import Verdict
 from torch_bisect.symptoms.compare import same_failure
@@ -44,7 +45,6 @@ class Journal:
         self.every_trial: list[Trial] = []
         self.finished: Finished | None = None
         self.faults: list[Fault] = []
-        self.proven: list[Slot] = []  # See `counts`.
         self._positions = {setup: position for position, setup in enumerate(self.setups)}
         self._numbered: dict[int, list[tuple[int, Trial]]] = {}
         self._length = 0  # Bytes of whole lines.
@@ -108,17 +108,14 @@ class Journal:
     def numbered(self, setup: Setup, hopeful: bool = False) -> list[tuple[int, Trial]]:
         """Its trials that count, each with its number in the run."""
         trials = self._numbered.get(self._positions.get(setup, -1), [])
-        return [pair for pair in trials if self.counts(pair[1], hopeful)] if self.proven else trials
+        return [pair for pair in trials if self.counts(pair[1], hopeful)]
 
     def counts(self, trial: Trial, hopeful: bool = False) -> bool:
-        """A failure may be one card's, so a pass on another says nothing of the build.
+        return trial.slot is None or self.standings.counts(trial, hopeful)
 
-        Builds are compared only on the slots that have shown the failure, and that have the card
-        model and driver on which it first showed. `hopeful` takes every such slot to have it.
-        """
-        if trial.slot is None or not self.proven:
-            return True
-        return trial.slot.kind == self.proven[0].kind and (hopeful or trial.slot in self.proven)
+    @cached_property
+    def standings(self) -> Standings:
+        return Standings(self.started, self.trials)
 
     def trials_in(self, setup: Setup, outcome: Outcome) -> list[Trial]:
         return [trial for _, trial in self.numbered(setup) if trial.outcome is outcome]
@@ -153,7 +150,6 @@ class Journal:
                 self._add(record)
             case Rejudged():
                 trials, self.every_trial, self._numbered = self.every_trial, [], {}
-                self.proven = []
                 for trial in trials:
                     self._add(_rejudged(trial, record.sought))
             case Added():
@@ -165,9 +161,7 @@ class Journal:
 
     def _add(self, trial: Trial) -> None:
         self.every_trial.append(trial)
-        is_new = trial.outcome is Outcome.FAIL and trial.slot not in self.proven
-        if is_new and trial.slot and self.counts(trial, hopeful=True):
-            self.proven.append(trial.slot)
+        vars(self).pop("standings", None)
         if not trial.void:
             self._numbered.setdefault(trial.position, []).append((len(self.every_trial), trial))
 

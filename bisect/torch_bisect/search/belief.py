@@ -107,6 +107,13 @@ class Belief:
         return anchor, tuple(beyond), weights
 
 
+def chance_of_passing(failures: int, passes: int, more: int) -> float:
+    """That many more times in a row, for something affected whose trials went like this."""
+    rates, prior = np.array(list(_PRIOR)), np.log(list(_PRIOR.values()))
+    logs = prior + failures * np.log(rates) + passes * np.log(np.maximum(1 - rates, _NEVER))
+    return float(_normalised(logs) @ (1 - rates) ** more)
+
+
 def _normalised(logs: Floats) -> Floats:
     weights = np.exp(logs - logs.max())
     return np.asarray(weights / weights.sum())

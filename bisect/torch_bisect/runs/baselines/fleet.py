@@ -18,7 +18,8 @@ from torch_bisect.progress import Progress, Unwatched
 from torch_bisect.repros.kinds import read_repro
 from torch_bisect.repros.places import Places, find_places
 from torch_bisect.runs.baselines.against import Compared, compare_cell
-from torch_bisect.runs.baselines.measure import Meter, checks_kit, opened
+from torch_bisect.runs.baselines.compare import passed
+from torch_bisect.runs.baselines.measure import REPRO, Meter, checks_kit, opened
 from torch_bisect.runs.baselines.record import baseline_of, cells_to_check
 from torch_bisect.runs.baselines.stored import Measured
 from torch_bisect.runs.bench import with_weights
@@ -96,6 +97,8 @@ def check_fleet(
                     first, *second = on(before) if is_lost else on(before, after)
                     cells_before = (*compared.baseline.cells, first)
                     compared.baseline = replace(compared.baseline, cells=cells_before)
+                    if trouble := _why_no_check_passed(first):
+                        compared.unjudged.append(f"{cell.id}: no check passes on {old}: {trouble}")
                     if second:
                         compare_cell(compared, first, _then(second, partial(on, after)), slowdown)
             except (InstallError, StartError) as error:
@@ -105,6 +108,11 @@ def check_fleet(
     if any(cell.is_build for cell in cells):
         store.trim_unless_busy()
     return Fleet(old, canary, compared, (*notes, *pool.notes))
+
+
+def _why_no_check_passed(old: Measured) -> str | None:
+    checks = [results for name, results in old.results.items() if name != REPRO]
+    return None if any(map(passed, checks)) else next(r.error for r in checks[0] if r.error)
 
 
 def _measure_on(pool: SlurmPool, task: _Measure, *slots: Slot) -> list[Measured]:

@@ -120,7 +120,8 @@ class Dispatcher:
             len(self._losses) < _MOST_LOSSES + self.size
             and repeats < _MOST_OF_ONE_CAUSE + self.size
         ):
-            self._progress.say(f"Job {job.id} ended early ({state}). It is no evidence.")
+            hint = " A longer --time avoids that." * (state == "TIMEOUT")
+            self._progress.say(f"Job {job.id} ended early ({state}). It is no evidence.{hint}")
             return
         said, store = job.last_words(), self._request.terms.store
         why = {
@@ -207,8 +208,10 @@ class Dispatcher:
         node = slot.node or ""
         if any(not _nodes_of(where) for where in wheres):  # It is of another kind.
             if all(old.node != node for old in self.began_with):
+                if node not in self._unlike:
+                    has = self.known[self._named(slot)]
+                    self._progress.say(f"{node} is left out, as this run keeps to one kind: {has}.")
                 self._unlike.add(node)
-                self._progress.say(f"{node} is left out: it has {self.known[self._named(slot)]}.")
             else:
                 self._whole.add(node)
                 self._unlike.update(set(self._request.nodes) - {node})

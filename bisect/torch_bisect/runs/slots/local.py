@@ -33,7 +33,8 @@ class LocalPool:
         self._shares = list(shares.items()) or [(Slot(), host)]
         self.across = tuple(shares) if options.across else ()
         if options.across and len(shares) < 2:
-            raise BadInputError(f"--across gpus needs two slots or more, and there is {host}.")
+            cards = 2 * (options.gpus_per_trial or 1)
+            raise BadInputError(f"--across gpus needs {cards} GPUs here, and there is {host}.")
         self.home = Counter(slot.kind for slot, _ in self._shares).most_common(1)[0][0]
         self._size = options.slots or (len(shares) if options.across else 1)
         if not host.has_gpu:

@@ -24,7 +24,7 @@ from torch_bisect.environments.uv import InstallError
 from torch_bisect.errors import BadInputError, MachineError
 from torch_bisect.host.gpus import Host
 from torch_bisect.host.slots import Slot
-from torch_bisect.matrix.cells import Cell
+from torch_bisect.matrix.cells import Cell, some_ids
 from torch_bisect.matrix.versions import version_key
 from torch_bisect.progress import Progress
 from torch_bisect.runs.options import Options
@@ -165,6 +165,8 @@ class SlurmPool:
             if most < wanted:
                 raise BadInputError(f"--gpus-per-trial is {wanted}, and no node has over {most}.")
             nodes = [node for node in nodes if node.gpus >= wanted]
+        if options.across and (others := [node.name for node in listed if node not in nodes]):
+            self._progress.say(f"Down, or without the GPUs that are asked for: {some_ids(others)}.")
         if options.across and not cluster.nodelist and len(nodes) > _MOST_UNNAMED_NODES:
             raise BadInputError(
                 f"--across would take a job on each of {len(nodes)} nodes. Name them, or some of "

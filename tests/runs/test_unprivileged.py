@@ -6,50 +6,57 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from pathlib import Path
 
 import pytest
 
-from support.tools import ROOT, edges, missing, x86_64_only
+from support.tools import ROOT, Quiet, edges, missing, x86_64_only
+from torch_bisect.backends.images import base_image
 from torch_bisect.environments.pythons import fetch_python, python_in
 
 pytestmark = [x86_64_only, pytest.mark.slow]
 
 
-def test_through_slurm_with_apptainer(cluster):
+@pytest.fixture(scope="module")
+def as_user(tmp_path_factory):
+    """Runs a command as a new user, who has torch-bisect installed for `python`."""
     if os.getuid():
-        missing("root, to become another user")
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
-        home = Path(name)
-        fetch_python("3.12", Path.cwd(), home / "python")  # Root's own may be closed to others.
-        python = python_in(home / "python")
-        subprocess.run(
-            [
-                sys.executable,
-                "-m",
-                "uv",
-                "pip",
-                "install",
-                "--link-mode=copy",
-                "--python",
-                python,
-                ROOT,
-            ],
-            check=True,
-        )
-        shutil.copy(ROOT / "examples/mish.py", home)
-        subprocess.run(["chown", "-R", "nobody", home], check=True)
-        flags = ("--good=1.9.0", "--bad=1.8.1", "--backend=slurm", "--no-cause", "--json")
-        done = subprocess.run(
-            [python, "-m", "torch_bisect", "run", "mish.py", *flags],
-            cwd=home,
-            env=os.environ | {"HOME": name, "TORCH_BISECT_CACHE": f"{name}/store"},
-            user="nobody",
-            group="nogroup",
-            extra_groups=[],
-            stdout=subprocess.PIPE,
-            check=True,
-        )
-    report = json.loads(done.stdout)
+        missing("root, to make another user")
+    user, home = f"tb{uuid.uuid4().hex[:8]}", Path(tempfile.mkdtemp(dir="/var/tmp"))
+    fetch_python("3.12", tmp_path_factory.mktemp("python"), home / "python")
+    python = python_in(home / "python")
+    install = ("uv", "pip", "install", "--link-mode=copy", "--python", python, ROOT)
+    subprocess.run([sys.executable, "-m", *install], check=True)
+    shutil.copy(ROOT / "examples/mish.py", home)
+    subprocess.run(["useradd", "--home-dir", home, "--user-group", user], check=True)
+    subprocess.run(["chown", "-R", user, home], check=True)
+    theirs = ("CONTAINERS_", "DOCKER_", "TORCH_BISECT_CACHE", "XDG_")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
+    variables |= {"HOME": str(home), "USER": user, "PATH": f"{python.parent}:{variables['PATH']}"}
+
+    def run(*command, given=None):
+        ids = {"user": user, "group": user, "extra_groups": []}
+        return subprocess.check_output(command, input=given, cwd=home, env=variables, **ids)
+
+    yield run
+    if shutil.which("podman"):
+        run("podman", "system", "migrate")  # Ends the process that holds its namespace.
+    subprocess.run(["userdel", "--force", user], check=True)
+    shutil.rmtree(home)
+
+
+def bisect(as_user, *flags):
+    ends = ("--good=1.9.0", "--bad=1.8.1", "--no-cause", "--gpu=none", "--json")
+    report = json.loads(as_user("torch-bisect", "run", "mish.py", *ends, *flags))
     assert edges(report, "torch") == [("fixed", "1.8.1", "1.9.0")]
-    assert "Jobs run their trials in Apptainer." in report["notes"]
+    return report
+
+
+def test_through_slurm_with_apptainer(cluster, as_user):
+    assert "Jobs run their trials in Apptainer." in bisect(as_user, "--backend=slurm")["notes"]
+
+
+def test_through_rootless_podman(engine, podman, as_user):
+    as_user("podman", "load", given=b"".join(base_image(engine, Quiet()).save(named=True)))
+    assert bisect(as_user)["backend"] == "podman"

@@ -58,13 +58,14 @@ def open_backends(
         yield Backends(venv, venv)
         return
     with ExitStack() as stack:
-        found, errors = None, []
+        found, errors = None, list[MachineError]()
         for name in _CONTAINERS if choice is BackendName.AUTO else [choice]:
             try:
                 found = stack.enter_context(_CONTAINERS[name](host, progress))
                 break
             except MachineError as error:
-                errors.append(error)
+                is_named = isinstance(error, NoEngineError) or name is choice or not errors
+                errors.append(error if is_named else MachineError(f"with {name.value}: {error}"))
         # That a machine lacks the rarer ones is not worth saying.
         errors[1:] = [error for error in errors[1:] if not isinstance(error, NoEngineError)]
         why = ", and ".join(str(error).rstrip(".") for error in errors)

@@ -91,7 +91,8 @@ class Spec:
     @property
     def _is_rootless(self) -> bool:
         """Then the container's root is the calling user."""
-        return any("rootless" in option for option in self.engine.get("SecurityOptions") or ())
+        options = self.engine.get("SecurityOptions") or ()
+        return bool(self.engine.get("Rootless")) or any("rootless" in one for one in options)
 
     @property
     def _user(self) -> str:

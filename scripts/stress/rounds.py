@@ -39,19 +39,26 @@ class _Cards:
     alone: None = None
 
     def __post_init__(self) -> None:
-        self.home = self.slots[0].kind
+        self.home, self.running = self.slots[0].kind, self.slots
 
     def width(self) -> int:
         return len(self.slots)
 
     def at_hand(self) -> list[Slot]:
-        return self.slots
+        return self.running
 
 
 def simulate(
-    problem: Problem, slots: list[Slot], fails: Callable[[int, Slot], bool], across: bool = False
+    problem: Problem,
+    slots: list[Slot],
+    fails: Callable[[int, Slot], bool],
+    across: bool = False,
+    lapses: random.Random | None = None,
 ) -> tuple[Journal, int]:
-    """With the number of rounds. Trials that wait for one slot take a round each."""
+    """With the number of rounds. Trials that wait for one slot take a round each.
+
+    With `lapses`, slots come and go, as a cluster's jobs do.
+    """
     started = Started(
         time=datetime.now(timezone.utc),
         repro="",
@@ -66,20 +73,27 @@ def simulate(
         across=tuple(slots) * across,
     )
     journal, rounds = _Unwritten(Path(), started), 0
-    line, planner = Line.of_matrix(journal), Planner(journal, _Cards(slots))  # type: ignore[arg-type]
+    line, pool = Line.of_matrix(journal), _Cards(slots)
+    planner = Planner(journal, pool)  # type: ignore[arg-type]
     while wishes := planner.next_round(line, [1] * problem.size):
+        if lapses:
+            pool.running = [slot for slot in pool.running if lapses.random() < 0.7]
         load, placed = dict.fromkeys(slots, 0), []
         for wish in sorted(wishes, key=lambda one: len(one.where.slots or slots)):
-            slot = min(filter(wish.where.allows, slots), key=load.__getitem__)
+            if not any(map(wish.where.allows, pool.running)):
+                if wish.where.optional or not lapses:
+                    continue
+                pool.running.append(lapses.choice(list(filter(wish.where.allows, slots))))
+            slot = min(filter(wish.where.allows, pool.running), key=load.__getitem__)
             load[slot] += 1
             placed.append((journal.setups.index(wish.setup), slot))
         for position, slot in sorted(placed, key=lambda pair: pair[0] != problem.bad):
             symptom = _SYMPTOM if fails(position, slot) else None
             outcome = Outcome.FAIL if symptom else Outcome.PASS
             trial = Trial(position=position, outcome=outcome, symptom=symptom, slot=slot)
-            if not is_premature(journal, trial):
+            if not is_premature(journal, position):
                 journal.append(trial)
-        rounds += max(load.values())
+        rounds += max(1, *load.values())
         if rounds > _MOST_ROUNDS:
             raise RuntimeError("The search does not end.")
     journal.append(Finished(verdict=line.verdict()))

@@ -40,6 +40,21 @@ def test_whatever_each_card_does_a_boundary_is_true_of_one_card(first_bad, trust
         assert one["state"] == ("fails" if fails else "passes")
 
 
+@settings(max_examples=100)
+@given(
+    st.lists(FIRST_BAD, min_size=2, max_size=4), st.booleans(), st.booleans(), st.integers(0, 99)
+)
+def test_jobs_that_come_and_go_make_no_false_boundary_and_no_endless_search(
+    first_bad, trusting, across, seed
+):
+    problem, slots = Problem(**ENDS, deterministic=trusting), cards(len(first_bad))
+    journal, _ = simulate(
+        problem, slots, lambda n, slot: n >= first_bad[slot.gpus[0]], across, random.Random(seed)
+    )
+    assert set(found(journal.verdict)) <= {("breaks", n - 1, n) for n in first_bad}
+    assert journal.verdict.kind != "inconclusive"
+
+
 def test_a_sweep_tells_of_each_cell_that_divides_the_slots():
     faults = {(0, (0,)), (3, (2,))}
     journal, _ = simulate(

@@ -95,7 +95,7 @@ class Clerk:
         trial = judge(journal, position, facts, ending, self._repro.locate, wish.sought)
         if doubted := self._unless_doubted(trial, ending, wish.sought):
             return doubted
-        if is_premature(journal, trial):
+        if is_premature(journal, position):
             return self._void(position, ending, "the bad end had not yet failed")
         check_trial(journal, trial, self._repro, done.absent)
         self._keep_snippet(ending)

@@ -112,13 +112,13 @@ def sought_symptom(trials: Sequence[Trial]) -> Symptom | None:
     return next((trial.symptom for trial in trials if trial.outcome is Outcome.FAIL), None)
 
 
-def is_premature(journal: Journal, trial: Trial) -> bool:
-    """It ran beside a bad end that has yet to fail, so a failure of its own could not be judged.
+def is_premature(journal: Journal, position: int) -> bool:
+    """A trial there would run beside a bad end that has yet to fail, and could not be judged.
 
-    Nor does its pass count, or luck alone would decide which of a cell's trials are kept.
+    Not even a pass counts, or luck alone would decide which of a cell's trials are kept.
     """
     problem = journal.started.problem
-    if not awaits_bad(journal, trial.position):
+    if not awaits_bad(journal, position):
         return False
     return next_position(problem, journal.evidence) == problem.bad
 

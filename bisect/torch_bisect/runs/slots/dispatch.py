@@ -17,9 +17,7 @@ from torch_bisect.runs.slots.worker import Posted, Terms
 
 _POLL_SECONDS = 0.05
 _MOST_LOSSES = 6  # In a row. Preemption is usual, but it may be the repro that kills its job.
-_MOST_OF_ONE_CAUSE = (
-    2  # Of those that would come again: the time limit, or a job that cannot start.
-)
+_MOST_OF_ONE_CAUSE = 2  # Of those that would come again, such as the time limit.
 
 
 class ChangedNodeError(MachineError):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from torch_bisect.host.slots import Kind, Slot
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.judge import is_premature
 from torch_bisect.runs.lines import Line
 from torch_bisect.runs.records import Setup
 from torch_bisect.runs.slots.pools import Pool, Where
@@ -53,18 +54,18 @@ class Planner:
         busy = {slot for wish in settling for slot in wish.where.slots or ()}
         if busy or standings.left_out:
             free = [slot for slot in at_hand if standings.may_count(slot) and slot not in busy]
-            where = Where.among(free, optional=True) if free else Where.among(standings.alike)
+            where = self._among(free) if free else Where.among(standings.alike)
         else:
-            where = self._anywhere()
+            free, where = [], self._anywhere()
         if found := wishes(where, hopeful=True):
-            return settling + found * (not busy or where.optional)
+            return settling + found * bool(free or not busy)
         return self._to_confirm(wishes(self.where_it_counts()))
 
     def where_it_counts(self) -> Where:
         """On a cluster, a certain card is queued for only once another is known not to do."""
         standings = self.journal.standings
         if at_hand := [slot for slot in self._at_hand() if slot in standings.proven]:
-            return Where.among(at_hand, optional=True)
+            return self._among(at_hand)
         if standings.left_out or (standings.failing and self.journal.started.across):
             return Where.among(standings.proven or standings.alike)
         return self._anywhere()
@@ -100,14 +101,18 @@ class Planner:
             if standings.proven and set(where.slots or [None]) <= set(standings.proven):
                 return settling + wanted
             # No slot that counts is at hand, so one must first fail at the edges.
-            return settling or [Wish(journal.setups[p], where) for p in standings.edges]
+            where = Where.among(standings.proven or standings.alike) if others else where
+            edges = [position for position in standings.edges if position not in self._broken]
+            return settling or [Wish(journal.setups[position], where) for position in edges]
         # A boundary stands on the slots that have failed, whatever untried ones would do.
         is_thorough = bool(started.across) or not Line.of_matrix(journal).verdict().boundaries
         split = [position for position, slots in standings.cleared.items() if slots]
+        pairs = [(p, s) for p in standings.edges for s in at_hand]
         pairs = [
-            (p, s) for p in standings.edges for s in at_hand if is_thorough or standings.spared[p]
+            (p, s)
+            for p, s in pairs
+            if is_thorough or (standings.spared[p] and standings.tried(p, s))
         ]
-        pairs = [(p, s) for p, s in pairs if is_thorough or standings.tried(p, s)]
         pairs += [(position, slot) for position in split[:1] for slot in at_hand]
         if started.across and started.problem.sweep:
             pairs += [(p, s) for p, slots in standings.spared.items() if slots for s in at_hand]
@@ -137,8 +142,11 @@ class Planner:
         return [self._on(position, slot) for slot, position in reversed(due.items())]
 
     def _on(self, position: int, slot: Slot) -> Wish:
-        where = Where.among([slot], optional=not self.journal.started.across)
-        return Wish(self.journal.setups[position], where)
+        return Wish(self.journal.setups[position], self._among([slot]))
+
+    def _among(self, at_hand: Sequence[Slot]) -> Where:
+        """Their jobs may end meanwhile. Only slots that are to be compared are queued for again."""
+        return Where.among(at_hand, optional=not self.journal.started.across)
 
     def _to_begin_comparing(self) -> list[Wish]:
         """Every slot gets the same cells: in a sweep all, and else the ends until one fails."""
@@ -147,6 +155,8 @@ class Planner:
         for position in [*ends, *(range(problem.size) if problem.sweep else ())]:
             if position in self._broken or position in problem.excluded:
                 continue
+            if is_premature(self.journal, position):
+                break
             waits = position == problem.bad and not (problem.deterministic or standings.failing)
             enough = trials_to_see(RAREST_CLAIMED, problem.confidence) if waits else 1
             tried = {slot: standings.tried(position, slot) for slot in standings.slots}

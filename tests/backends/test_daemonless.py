@@ -71,7 +71,7 @@ def test_podman_takes_the_gpu_from_a_cdi_file_or_else_from_mounts(podman, stand_
 
 
 def test_an_image_on_disk_is_a_cell_and_one_that_cannot_be_pulled_is_skipped(apptainer):
-    base = image_for(None, None, Store.from_settings(), Quiet())
+    base = image_for(None, Store.from_settings(), Quiet())
     cells = [{"id": "own", "image": str(base)}, {"id": "gone", "image": "docker-archive:gone.tar"}]
     Path("m.yaml").write_text(json.dumps({"cells": cells}))
     Path("lib").mkdir()

@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from torch_bisect.backends.gpu_routes import Route, apptainer_routes
 from torch_bisect.backends.mounts import Bind, View, copied
 from torch_bisect.backends.processes import run_supervisor, temporary_folder
 from torch_bisect.backends.request import Request, Target
-from torch_bisect.environments.images import without_colours
+from torch_bisect.environments.images import apptainer_program, without_colours
 from torch_bisect.errors import NoEngineError
 from torch_bisect.host.gpus import Host
 from torch_bisect.symptoms.symptom import Ending
@@ -24,12 +23,6 @@ _ISOLATION = ("--cleanenv", "--no-eval", "--pid", "--no-mount", "home,cwd,tmp,ho
 _ADDS_TO_A_CONTAINER = re.compile(r"(APPTAINER|SINGULARITY)(ENV_|_(BIND|MOUNT|OVERLAY|HOME|ENV))")
 
 
-def find_apptainer() -> str:
-    if found := shutil.which("apptainer") or shutil.which("singularity"):
-        return found
-    raise NoEngineError("apptainer is not on PATH")
-
-
 class ApptainerBackend:
     """Making one proves that it can run a trial here, with the GPU if there is one."""
 
@@ -37,7 +30,9 @@ class ApptainerBackend:
 
     def __init__(self, host: Host, image: Callable[[str | None], Path]) -> None:
         """`image` gives the file or folder for an image's name, and for None the base image."""
-        self._program, self._image = find_apptainer(), image
+        if (program := apptainer_program()) is None:
+            raise NoEngineError("apptainer is not on PATH")
+        self._program, self._image = program, image
         self._base = image(None)
         self.route = find_route(host, apptainer_routes(host.driver), self._execute)
 

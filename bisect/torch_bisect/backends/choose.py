@@ -99,15 +99,15 @@ def _podman(host: Host, progress: Progress) -> AbstractContextManager["DockerBac
 
 @contextmanager
 def _apptainer(host: Host, progress: Progress) -> Iterator["ApptainerBackend"]:
-    from torch_bisect.backends.apptainer import ApptainerBackend, find_apptainer
+    from torch_bisect.backends.apptainer import ApptainerBackend
     from torch_bisect.environments.images import image_for
 
-    program, store = find_apptainer(), Store.from_settings()
+    store = Store.from_settings()
 
     @cache
     def image(name: str | None) -> Path:
         try:
-            return image_for(name, program, store, progress)
+            return image_for(name, store, progress)
         except InstallError as error:
             raise (StartError if name else MachineError)(str(error)) from None
 

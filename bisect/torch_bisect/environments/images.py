@@ -31,8 +31,12 @@ _BASE = (
 )
 
 
-def image_for(name: str | None, program: str | None, store: Store, progress: Progress) -> Path:
-    """With no name, the base. `program` is Apptainer, if this machine has it."""
+def apptainer_program() -> str | None:
+    return shutil.which("apptainer") or shutil.which("singularity")
+
+
+def image_for(name: str | None, store: Store, progress: Progress) -> Path:
+    """With no name, the base."""
     if name is None and not (name := os.environ.get(_SETTING)):
         made = _kept(" ".join(_BASE), _make_base, "Building the base image, once", store, progress)
         return made / "root"
@@ -41,7 +45,7 @@ def image_for(name: str | None, program: str | None, store: Store, progress: Pro
     if name.endswith(".sif") or name.startswith(("/", ".", "~")):
         raise BadInputError(f"There is no image at {name}.")
     address = name if re.match(r"[a-z]+://|(docker|oci)-(archive|daemon):", name) else None
-    pull = partial(_pull, program, address or f"docker://{name}")
+    pull = partial(_pull, address or f"docker://{name}")
     return _kept(name, pull, f"Pulling {name}", store, progress) / "image.sif"
 
 
@@ -110,8 +114,8 @@ def _make_base(built: Path, scratch: Path) -> None:
     subprocess.run([usr / "bin" / "ldconfig", "-X", "-r", root], capture_output=True)
 
 
-def _pull(program: str | None, address: str, built: Path, scratch: Path) -> None:
-    if program is None:
+def _pull(address: str, built: Path, scratch: Path) -> None:
+    if (program := apptainer_program()) is None:
         raise MachineError(f"It takes apptainer on this machine's PATH to pull {address}.")
     own = {"APPTAINER_CACHEDIR": str(scratch / "cache"), "APPTAINER_TMPDIR": str(scratch)}
     done = subprocess.run(

@@ -1,5 +1,6 @@
 """The capped store of environments, shared by any number of runs."""
 
+import errno
 import json
 import os
 import shutil
@@ -204,9 +205,17 @@ class Store:
 
     def tidy(self) -> None:
         """Removes what killed runs have left."""
-        self._remove_abandoned_trials()
-        with suppress(Timeout), self.changing_at_once():
-            pass
+        try:
+            self._remove_abandoned_trials()
+            with suppress(Timeout), self.changing_at_once():
+                pass
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno != errno.ENOLCK:
+                raise
+            raise MachineError(
+                f"The file system of {self.root.parent} gives no locks, as NFS does with no lock "
+                "service. Set TORCH_BISECT_CACHE to a folder on another."
+            ) from None
 
     def _remove_abandoned_work(self) -> None:
         for left in (*self._scratch.iterdir(), *self.uv_cache.glob(".tmp*")):

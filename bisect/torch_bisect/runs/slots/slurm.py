@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import time
 import uuid
 from collections import Counter
@@ -150,8 +149,7 @@ class SlurmPool:
         Mailbox(self._folder).remove(_SURVEY)
 
     def _image(self, name: str | None) -> Path:
-        program = shutil.which("apptainer") or shutil.which("singularity")
-        return image_for(name, program, self._store, self._progress)
+        return image_for(name, self._store, self._progress)
 
     def _choose_nodes(self) -> tuple[list[Node], tuple[str, ...]]:
         options, cluster = self._options, self._options.cluster

@@ -1,13 +1,13 @@
 """What a run must know of a node before it chooses its cells, asked on the node itself."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from torch_bisect.environments.images import apptainer_program
 from torch_bisect.runs.slots.sites import Site
 
 
@@ -33,7 +33,7 @@ class Look:
             shares_locks = False
         return Seen(
             tuple(path for path in self.paths if not os.path.exists(path)),
-            bool(shutil.which("apptainer") or shutil.which("singularity")),
+            apptainer_program() is not None,
             shares_locks,
         )
 

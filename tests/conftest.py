@@ -49,9 +49,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--slow", action="store_true", help="also run the tests that download the most"
-    )
+    parser.addoption("--slow", action="store_true", help="also run the tests that take the longest")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -177,6 +177,7 @@ def test_the_cdi_request_is_one_that_the_engine_accepts():
     assert not request["Options"]
 
 
+@pytest.mark.slow
 def test_a_toolkit_is_used_where_the_engine_has_one(engine, gpu_host, monkeypatch):
     if os.getuid() != 0 or not shutil.which("dockerd"):
         missing("root and dockerd, for a second engine")

@@ -71,6 +71,7 @@ def matrix(real_torch):
 
 
 @x86_64_only
+@pytest.mark.slow
 def test_the_same_checks_and_repro_run_before_and_after_in_the_same_locked_cell(matrix):
     Path("repro.py").write_text(REPRO)
     Path("state").write_text("fine")

@@ -42,8 +42,9 @@ def test_a_dependency_is_blamed_and_narrowed_to_a_version_that_neither_side_has(
         ("not since('toml', '0.1')", "toml", "alone", ["toml"]),
         ("since('six', '1.15') and since('torch', '1.9')", None, "together", ["torch", "six"]),
         ("since('six', '1.15') or since('torch', '1.9')", None, "also", ["six"]),
-        ("1 / (since('six', '1.15') == since('torch', '1.9')) and since('six', '1.15')", None,
-         "among", ["six", "torch"]),
+        pytest.param(
+            "1 / (since('six', '1.15') == since('torch', '1.9')) and since('six', '1.15')", None,
+            "among", ["six", "torch"], marks=pytest.mark.slow),
     ],
 )  # fmt: skip
 def test_the_cause_is_named_only_when_one_thing_carries_the_change(fails, cause, kind, suspects):
@@ -67,6 +68,7 @@ def test_python_is_a_suspect_too():
     assert boundary_of("import sys\nassert sys.version_info < (3, 8)", cells)["cause"] == "python"
 
 
+@pytest.mark.slow
 def test_a_changed_output_has_a_cause():
     flags = ("--compare", "output", "--deterministic")
     assert boundary_of("print(since('idna', '2.10'))", flags=flags)["cause"] == "idna"

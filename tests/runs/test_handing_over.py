@@ -108,10 +108,8 @@ def test_an_exported_image_shows_the_failure_with_no_torch_bisect(bisected, engi
     assert b"AssertionError: it has Mish" in failure.value.stderr
 
 
-@pytest.mark.parametrize(
-    ("side", "said"),
-    [("good", "good: OK"), pytest.param("bad", "it has Mish", marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("side", "said"), [("good", "good: OK"), ("bad", "it has Mish")])
 def test_the_exported_lock_and_tox_configuration_hold_the_boundary(bisected, side, said):
     cli("export", "good", "--format", "lock")
     assert Lock(Path("pylock.1-8-1-cu102.toml").read_text()).versions["torch"] == "1.8.1"

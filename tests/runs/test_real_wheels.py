@@ -126,6 +126,9 @@ def test_packages_are_added_from_flags_and_files():
     assert report["verdict"] == "always_passes"
 
 
+@pytest.mark.parametrize(
+    "backend_name", ["docker", pytest.param("venv", marks=pytest.mark.slow)], indirect=True
+)
 def test_a_driver_for_cuda_10_0_is_too_old_for_1_3_but_not_for_1_2(backend_name, stand_in):
     Path("m.yaml").write_text("torch: [1.2.0, 1.3.0]\nsource: pypi")
     Path("uses.py").write_text("import torch\ntorch.ones(1).cuda()")

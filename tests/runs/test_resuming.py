@@ -139,7 +139,7 @@ def test_a_line_cut_off_by_a_crash_loses_only_itself(sample):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ('"format": 1', '"format": 3', "Upgrade torch-bisect"),
+        ('"format": 1', '"format": 99', "Upgrade torch-bisect"),
         ('"record": "noted"', "oops", "damaged at line 2"),
         ('"position": 4', '"position": 40', "damaged at line 3"),
     ],

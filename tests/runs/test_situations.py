@@ -10,6 +10,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 from support.tools import KEEPING, PLANTING, WITH_KERNELS, cli, cli_json, edges, x86_64_only
 
 pytestmark = x86_64_only
@@ -128,6 +130,7 @@ if chance.random() < 0.3: raise RuntimeError(chance.choice(messages))
     assert f"torch-bisect run {saved}" in said
 
 
+@pytest.mark.slow
 def test_a_flaky_failure_in_cudnn_whose_first_run_is_lucky(stand_in):
     body = f"""
     affected = hasattr(torch.nn, "Mish") and torch.backends.cudnn.enabled

@@ -135,7 +135,8 @@ def _advice(journal: Journal) -> Iterator[str]:
                 f"torch.__version__ does, with its CUDA: --bad {bad.torch}+cuXYZ"
             )
     both_ends = None not in (started.problem.good, started.problem.bad)
-    if verdict.kind == "always_fails" and both_ends and not started.problem.sweep:
+    is_open = not (started.problem.sweep or journal.standings.left_out)
+    if verdict.kind == "always_fails" and both_ends and is_open:
         yield "The change may lie outside this range. Leave out --good to search beyond it."
     sought = sought_symptom(journal.trials)
     if missing := missing_module(sought):

@@ -4,10 +4,10 @@ import pytest
 from packaging.version import Version
 
 from torch_bisect.catalog.builds import known_builds
-from torch_bisect.catalog.cards import parse_card
+from torch_bisect.catalog.cards import Card, capability_of, parse_card
 from torch_bisect.catalog.rules import Machine
 from torch_bisect.errors import BadInputError
-from torch_bisect.matrix.expand import expand
+from torch_bisect.matrix.expand import expand, releases_entry
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import parse_matrix
 
@@ -41,21 +41,58 @@ def test_conda_forge_stands_in_only_when_asked_or_when_the_official_variant_is_o
 
 
 @pytest.mark.parametrize(
-    ("releases", "card", "driver", "cudas"),
+    ("releases", "cards", "driver"),
     [
-        (">=2.0,<2.8", "RTX 3090", "470.82.01", ["11.8"]),
-        (">=2.6,<2.15", "GTX 1080", "580", ["12.6"]),
-        (">=2.7,<2.12", "RTX 5090", "570", ["12.8"]),
-        (">=1.2,<1.5", "RTX 2080", "410.48", ["10.0"]),
-        (">=2.0,<2.15", "V100", "580", ["11.8", "12.6"]),
+        (">=2.4,<2.8", ["RTX 4090"], "570"),
+        (">=1.13,<2.1", ["RTX 4090"], "570"),  # Its FFTs fail, as they do for its owner.
+        (">=2.5,<2.11", ["A40"], "530.30.02"),  # By minor-version compatibility.
+        (">=2.6,<2.11", ["RTX 3090", "GTX 1080"], "580"),  # The second card is for the screen.
+        (">=1.0", ["GPU 0"], "580"),
     ],
 )
-def test_each_release_gets_a_variant_for_the_host_and_cuda_changes_least(
-    releases, card, driver, cudas
+def test_a_plain_version_is_the_build_that_pip_gives_wherever_that_runs(releases, cards, driver):
+    machine = Machine("linux", tuple(Card(name, capability_of(name)) for name in cards), driver)
+    found = expand(parse_matrix(f"torch: '{releases}'".encode()), OFFICIAL, "3.11", machine)
+    assert {cell.source for cell in found.cells} == {"pypi"}
+    assert not found.ruled_out
+
+
+@pytest.mark.parametrize(
+    ("release", "cards", "driver", "pips", "nearest"),
+    [
+        ("2.4.0", ["RTX 3090"], "470.82.01", "cu121", "cu118"),
+        ("2.8.0", ["GTX 1080"], "580", "cu128", "cu126"),
+        ("2.8.0", ["GTX 1080", "RTX 3090"], "580", "cu128", "cu126"),
+        ("2.7.1", ["RTX 5090"], "570", "cu126", "cu128"),
+        ("2.7.1", ["RTX 5090", "GTX 1080"], "570", "cu126", "cu128"),
+        ("2.11.0", ["RTX 4090"], "570", "cu130", "cu129"),
+        ("1.3.1", ["RTX 2080"], "410.48", "cu101", "cu100"),
+        ("1.12.1", ["A100"], "535", "cu102", "cu113"),
+    ],
+)
+def test_the_nearest_variant_takes_the_place_of_one_that_cannot_run(
+    release, cards, driver, pips, nearest
 ):
-    found = made(f"torch: '{releases}'", card, driver=driver)
-    assert list(dict.fromkeys(cell.cuda for cell in found.cells)) == cudas
-    assert not {row.cell for row in found.ruled_out} & set(found.cells)
+    found = made(f"torch: {release}", *cards, driver=driver)
+    assert [cell.variant for cell in found.cells] == [nearest]
+    assert [(row.cell.source, row.cell.variant) for row in found.ruled_out] == [("pypi", pips)]
+
+
+@pytest.mark.parametrize("cards", [(), (parse_card("RTX 4090"),)])
+@pytest.mark.parametrize(
+    ("good", "bad", "variants"),
+    [
+        ("2.5.1+cu118", "2.7.0+cu118", ["cu118", "cu118", "cu118"]),
+        ("2.5.1", "2.7.0+cu118", ["cu124", "cu124", "cu118"]),
+        ("2.5.1+cu118", "2.7.0", ["cu118", "cu124", "cu126"]),
+    ],
+)
+def test_the_releases_between_two_ends_get_a_variant_only_if_both_name_it(
+    cards, good, bad, variants
+):
+    entry = releases_entry(good, bad, OFFICIAL.releases)
+    found = expand([entry], OFFICIAL, "3.11", Machine("linux", cards, "570") if cards else None)
+    assert [cell.variant for cell in found.cells] == variants
 
 
 def test_a_variant_that_was_named_is_ruled_out_and_never_replaced():

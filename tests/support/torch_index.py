@@ -37,11 +37,13 @@ def publish(root, environment, name, variant):
     (path.parent / name / "index.html").write_text(f'<a href="{link}">{path.name}</a><br/>')
 
 
-def list_only(root, variant, *versions):
+def list_only(root, variant, *versions, python="3.7"):
     """Pages whose wheels are absent, for what must be decided before a download."""
     page = root / "whl" / variant / "torch" / "index.html"
     page.parent.mkdir(parents=True)
-    names = [f"torch-{version}+{variant}-cp37-cp37m-linux_x86_64.whl" for version in versions]
+    tag = "cp" + python.replace(".", "")
+    ending = f"{variant}-{tag}-{tag}{'m' * (python == '3.7')}-linux_x86_64.whl"
+    names = [f"torch-{version}+{ending}" for version in versions]
     page.write_text("".join(f'<a href="../{quote(name)}">{name}</a>' for name in names))
 
 

@@ -12,6 +12,7 @@ from functools import cache
 from packaging.version import Version
 
 from torch_bisect.catalog.builds import CPU, Build, Source, known_builds
+from torch_bisect.catalog.rules import Machine
 from torch_bisect.environments import conda
 from torch_bisect.environments.index import (
     OLDEST_PYTHON_MINOR,
@@ -26,7 +27,7 @@ from torch_bisect.errors import BadInputError, FatalError, MachineError
 from torch_bisect.host.system import catalog_os
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import Entry
-from torch_bisect.matrix.variants import NoSuchVariantError, wanted_variants
+from torch_bisect.matrix.variants import NoSuchVariantError, suits, wanted_variants
 
 _FIRST_RELEASE = Version("1.0.0")
 # A release that the catalog lacks is looked for in the variants of this many of its last.
@@ -50,9 +51,9 @@ def all_releases(on_pypi: Sequence[Build]) -> list[Version]:
     return sorted({build.version for build in (*on_pypi, *_known())})
 
 
-def gather(entries: Sequence[Entry], on_pypi: Sequence[Build], for_gpu: bool) -> Offer:
+def gather(entries: Sequence[Entry], on_pypi: Sequence[Build], machine: Machine | None) -> Offer:
     """Sources other than PyPI are asked only if a cell may need them."""
-    variants = _variants_needed(entries, on_pypi, for_gpu)
+    variants = _variants_needed(entries, on_pypi, machine)
     builds, notes, fallback = list(on_pypi), [], False
     try:
         builds += _variant_builds(variants, on_pypi)
@@ -94,21 +95,41 @@ def explain_absence(error: NoSuchVariantError, offer: Offer) -> FatalError:
     return error
 
 
-def _variants_needed(entries: Sequence[Entry], on_pypi: Sequence[Build], for_gpu: bool) -> set[str]:
-    default = {build.version: build.variant for build in on_pypi}
+def _variants_needed(
+    entries: Sequence[Entry], on_pypi: Sequence[Build], machine: Machine | None
+) -> set[str]:
+    pips = {build.version: build for build in on_pypi}
     releases = all_releases(on_pypi)
     needed: set[str] = set()
     for entry in entries:
         if entry.source in ("pypi", "conda-forge"):
             continue
         for release, variants in wanted_variants(entry, releases).items():
-            needed |= {v for v in variants if entry.source or v != default.get(release)}
-            if not variants and (for_gpu or entry.source):
-                known = [build for build in _known() if build.source == "pytorch"]
-                recent = sorted({build.version for build in known})[-_RECENT:]
-                like = [release] if any(b.version == release for b in known) else recent
-                needed |= {b.variant for b in known if b.version in like and b.variant}
+            own = pips.get(release)
+            needed |= {v for v in variants if entry.source or not own or v != own.variant}
+            if variants:
+                continue
+            published = _published_variants(release)
+            if entry.source or (machine and _may_need_another(own, entry, machine)):
+                needed |= published
+            elif own and own.variant != entry.variant_of_ends:
+                needed |= published & {entry.variant_of_ends}
     return needed
+
+
+def _published_variants(release: Version) -> set[str]:
+    known = [build for build in _known() if build.source == "pytorch"]
+    recent = sorted({build.version for build in known})[-_RECENT:]
+    like = [release] if any(build.version == release for build in known) else recent
+    return {build.variant for build in known if build.version in like and build.variant}
+
+
+def _may_need_another(on_pypi: Build | None, entry: Entry, machine: Machine) -> bool:
+    """Whether a plain version may have to be some other build than the one that pip gives."""
+    if on_pypi is None or entry.cudnn:
+        return True
+    lacks_python = bool(entry.python) and not on_pypi.uploaded.keys() & entry.python
+    return lacks_python or not suits(on_pypi, machine)
 
 
 def _variant_builds(variants: set[str], on_pypi: Sequence[Build]) -> list[Build]:

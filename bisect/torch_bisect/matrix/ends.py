@@ -8,7 +8,7 @@ from torch_bisect.matrix.versions import named_by, neighbours, parse_version, va
 
 
 def find_end(name: str, cells: Sequence[Cell]) -> int:
-    """The position of the cell with this id, or of the only one with this torch version."""
+    """The position of the cell with this id or version. Of several builds, it is PyPI's."""
     ids = [cell.id for cell in cells]
     if name in ids:
         return ids.index(name)
@@ -27,6 +27,8 @@ def find_end(name: str, cells: Sequence[Cell]) -> int:
         for i in same
         if not (wanted.local and cells[i].variant) or cells[i].variant == variant_named(name)
     ]
+    from_pip = [i for i in matches if cells[i].source == "pypi"]
+    matches = from_pip if len(from_pip) == 1 else matches
     choices = ", ".join(ids[i] for i in matches or same)
     if not matches:
         raise BadInputError(f"No cell has torch {name}. With torch {found} there is: {choices}.")

@@ -22,7 +22,7 @@ from torch_bisect.matrix.versions import one_release, variant_named
 class Expanded:
     cells: tuple[Cell, ...]
     notes: tuple[str, ...]  # On what was asked for but does not exist.
-    # Cells of the matrix, and builds of PyPI's that another variant was picked in place of.
+    # Cells of the matrix, and the builds that another variant was picked in place of.
     ruled_out: tuple[RuledOut, ...]
     caveats: dict[str, list[str]]  # By a cell's id.
 
@@ -32,7 +32,9 @@ def releases_entry(good: str | None, bad: str | None, releases: Sequence[Version
     given = [end for end in (good, bad) if end is not None]
     ends = sorted(one_release(end, releases) for end in given)
     span = f">={ends[0]},<={ends[1]}" if len(ends) == 2 else ">=1"
-    return Entry(torch=(span, *filter(variant_named, given)))
+    variants = {variant_named(end) for end in given}
+    shared = variants.pop() if len(variants) == 1 else None
+    return Entry(torch=(span, *filter(variant_named, given)), variant_of_ends=shared)
 
 
 def expand(
@@ -70,7 +72,7 @@ def expand(
             cells.append(cell)
             if machine is None:
                 continue
-            if c.instead_of and cannot_run(c.instead_of, machine):
+            if c.instead_of:
                 usual = _cell(Entry(), c.instead_of, cell.python or "")
                 ruled_out.append(_ruled_out(usual, c.instead_of, machine))
             if cannot_run(c.build, machine):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -34,6 +34,8 @@ class Entry:
     source: Source | None = None
     snapshot: str | None = None  # Its name or its file.
     taken: datetime | None = None  # Once the snapshot has been read into the other fields.
+    # The variant that --good and --bad both name. The releases around them get it if they have it.
+    variant_of_ends: str | None = field(default=None, repr=False)
 
 
 class _Loader(yaml.BaseLoader):

@@ -1,7 +1,8 @@
-"""Which builds an entry stands for: the variants that it names, or one that suits the host."""
+"""Which builds an entry stands for: the variants that it names, or else the one that pip gives."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from packaging.version import Version
 
@@ -12,6 +13,8 @@ from torch_bisect.matrix.cudnn import takes_any
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.versions import select_releases, variant_named
+
+_ORDER = attrgetter("order")
 
 
 class NoSuchVariantError(BadInputError):
@@ -35,7 +38,7 @@ class NoSuchVariantError(BadInputError):
 class Chosen:
     entry: int
     build: Build
-    instead_of: Build | None = None  # PyPI's build, if another was picked for the host.
+    instead_of: Build | None = None  # The build that was wanted, if it does not suit the host.
 
 
 def wanted_variants(entry: Entry, releases: Sequence[Version]) -> dict[Version, list[str]]:
@@ -56,19 +59,12 @@ def choose_builds(
 ) -> tuple[list[Chosen], list[str]]:
     """In order, with notes on what was asked for but does not exist."""
     notes: list[str] = []
-    slots = [
-        (number, candidates, default)
+    chosen = [
+        one
         for number, entry in enumerate(entries)
         if entry.torch
-        for candidates, default in _slots(entry, offer, machine, notes)
+        for one in _choose_for_entry(number, entry, offer, machine, notes)
     ]
-    live = [slot for slot in slots if not cannot_run(slot[1][0], machine)]
-    picks = dict(zip(map(id, live), _steadiest([slot[1] for slot in live], machine), strict=True))
-    chosen = []
-    for slot in slots:
-        number, candidates, default = slot
-        build = picks.get(id(slot), candidates[0])
-        chosen.append(Chosen(number, build, None if default == build else default))
     return chosen, notes
 
 
@@ -77,15 +73,19 @@ def cannot_run(build: Build, machine: Machine | None) -> bool:
     return machine is not None and all(fit(build, one).fails for one in machine.each_card())
 
 
-def _slots(
-    entry: Entry, offer: Offer, machine: Machine | None, notes: list[str]
-) -> list[tuple[list[Build], Build | None]]:
-    """For each cell to be, the builds that could fill it, and PyPI's if the choice is open."""
+def suits(build: Build, machine: Machine | None) -> bool:
+    """Whether its owner could be using it: a repro runs on the first card unless told otherwise."""
+    return machine is None or not fit(build, replace(machine, cards=machine.cards[:1])).fails
+
+
+def _choose_for_entry(
+    number: int, entry: Entry, offer: Offer, machine: Machine | None, notes: list[str]
+) -> Iterator[Chosen]:
     wanted = wanted_variants(entry, offer.releases)
     sources = [entry.source] if entry.source else list(SOURCES)[: 3 if offer.fallback else 2]
     builds = sorted(
         (build for build in offer.builds if build.version in wanted and build.source in sources),
-        key=lambda build: build.order,
+        key=_ORDER,
     )
     what = ", ".join(entry.torch)
     if not builds:
@@ -105,57 +105,66 @@ def _slots(
         raise NoSuchVariantError(what, "Python", entry.python, pythons, wanted)
     notes += _left_out(what, "Python", entry.python, pythons, named, usable)
 
-    pinned = {variant for variants in wanted.values() for variant in variants}
-    slots: list[tuple[list[Build], Build | None]] = []
     for release, variants in wanted.items():
         some = [build for build in usable if build.version == release]
-        if variants:
-            groups = ([build for build in some if build.variant == v] for v in variants)
-            slots += [(_taking_cudnn(group, entry, offer)[:1], None) for group in groups if group]
-        elif candidates := _open_choice(_taking_cudnn(some, entry, offer), machine, pinned):
-            slots.append((candidates, next((b for b in some if b.source == "pypi"), None)))
-    return slots
+        for variant in variants:
+            if group := [build for build in some if build.variant == variant]:
+                yield Chosen(number, _taking_cudnn(group, entry, offer)[0])
+        if some and not variants:
+            published = sorted((b for b in offer.builds if b.version == release), key=_ORDER)
+            usual = _usual_build(published, entry, machine)
+            build = _nearest_that_runs(_taking_cudnn(some, entry, offer), usual, machine)
+            is_replaced = usual and usual in some and usual != build and not suits(usual, machine)
+            yield Chosen(number, build, usual if is_replaced else None)
 
 
 def _taking_cudnn(builds: list[Build], entry: Entry, offer: Offer) -> list[Build]:
     return [build for build in builds if takes_any(build, entry.cudnn, offer)] or builds
 
 
-def _open_choice(builds: list[Build], machine: Machine | None, pinned: set[str]) -> list[Build]:
-    on_pypi = [build for build in builds if build.source == "pypi"]
+def _usual_build(builds: Sequence[Build], entry: Entry, machine: Machine | None) -> Build | None:
+    """Of one release's: PyPI's, unless the ends name a variant that it has and that runs here."""
     official = [build for build in builds if build.source != "conda-forge"]
+    like_the_ends = [
+        build
+        for build in official
+        if build.variant and build.variant == entry.variant_of_ends and suits(build, machine)
+    ]
+    on_pypi = [build for build in official if build.source == "pypi"]
+    return next(iter(like_the_ends + on_pypi), None)
+
+
+def _nearest_that_runs(builds: list[Build], usual: Build | None, machine: Machine | None) -> Build:
+    """`builds` are those of one release, in order. If none runs, one is returned to rule out."""
+    if usual is not None and usual in builds and suits(usual, machine):
+        return usual
     if machine is None:
-        return [b for b in official if b.variant in pinned] + on_pypi or builds
-    # conda-forge's builds differ from the official ones in more than CUDA, so they come last.
-    for some in (official, builds):
-        levels = {build: fit(build, machine).level for build in some}
-        for worst in (Level.IMPAIRED, Level.UNKNOWN):
-            if fitting := [build for build in some if levels[build] <= worst]:
-                return fitting
-    on_some_cards = [build for build in official if not cannot_run(build, machine)]
-    with_cuda = [build for build in (*on_pypi, *official, *builds) if build.variant != CPU]
-    return on_some_cards or (with_cuda or builds)[:1]
+        return builds[0]
+    with_cuda = [build for build in builds if build.variant != CPU] or builds
+    running = [build for build in with_cuda if suits(build, machine)]
+    running = running or [build for build in with_cuda if not cannot_run(build, machine)]
+    if not running:
+        return usual if usual is not None and usual in with_cuda else with_cuda[0]
+    usual_cuda = usual.cuda if usual else None
+
+    def unlikeness(build: Build) -> tuple[object, ...]:
+        level = fit(build, machine).level
+        return (
+            build.source == "conda-forge",  # These differ in more than their CUDA.
+            max(level, Level.OLDER_DRIVER),  # Known to work in full, on every card.
+            _distance(build.cuda, usual_cuda),
+            level,
+            -float(build.cuda or 0),
+        )
+
+    return min(running, key=unlikeness)
 
 
-def _steadiest(slots: Sequence[Sequence[Build]], machine: Machine | None) -> list[Build]:
-    """The fewest changes of CUDA; then the fewest caveats; then PyPI's; then the newest CUDA."""
-
-    def own_cost(build: Build) -> tuple[float, ...]:
-        level = fit(build, machine).level if machine else Level.FULL
-        newness = float(build.cuda or 0) * (-1 if machine and level is Level.FULL else 1)
-        return (level is Level.IMPAIRED, level is Level.OLDER_DRIVER, build.order[2], newness)
-
-    paths: list[tuple[tuple[float, ...], list[Build]]] = [((0,) * 5, [])]
-    for candidates in slots:
-        extended = []
-        for build in candidates:
-            options = []
-            for cost, path in paths:
-                step = (bool(path) and path[-1].variant != build.variant, *own_cost(build))
-                options.append((tuple(map(sum, zip(cost, step, strict=True))), [*path, build]))
-            extended.append(min(options, key=lambda option: option[0]))
-        paths = extended
-    return min(paths, key=lambda option: option[0])[1]
+def _distance(cuda: str | None, other: str | None) -> tuple[int, float]:
+    """Between two versions of CUDA. Those with one major version are the nearest."""
+    if cuda is None or other is None:
+        return 0, 0
+    return abs(Version(cuda).major - Version(other).major), abs(float(cuda) - float(other))
 
 
 def _cudas(variants: Iterable[str | None]) -> list[str]:

@@ -39,7 +39,7 @@ from torch_bisect.runs.missing import check_before_installing
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.plan import Plan, make_plan, make_problem
 from torch_bisect.runs.records import Started
-from torch_bisect.runs.ruled_out import ruled_out_lines
+from torch_bisect.runs.ruled_out import replacement_notes, ruled_out_lines
 from torch_bisect.runs.slots.local import LocalPool
 from torch_bisect.runs.slots.pools import Order, Pool, Where
 from torch_bisect.runs.slots.sites import Kit, Probe
@@ -114,6 +114,8 @@ def investigate(
         with open_run(key, started, progress) as journal:
             lab = Lab(journal, pool, kit, store, options.budget, progress, digest)
             installer = lab.targets.installer
+            # A run that is resumed keeps the builds that it began with.
+            cells, problem = journal.started.cells, journal.started.problem
             span = f"{cells[0].id} to {cells[-1].id}" if len(cells) > 1 else cells[0].id
             progress.say(f"Cells: {len(cells)}, {span}. Backend: {started.backend}.")
             for note in (
@@ -125,6 +127,7 @@ def investigate(
                     for n in snapshot_notes(name, one, host)
                 ),
                 *_source_notes([c for p, c in enumerate(cells) if p not in problem.excluded]),
+                *replacement_notes(journal.started),
                 *plan.caveat_notes(cells),
                 *pool.notes,
                 *_host_notes(host),

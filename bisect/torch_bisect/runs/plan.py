@@ -19,7 +19,7 @@ from torch_bisect.matrix.expand import expand
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.variants import NoSuchVariantError
-from torch_bisect.matrix.versions import parse_python
+from torch_bisect.matrix.versions import named_by, parse_python, parse_version
 from torch_bisect.repros.needs import given_needs
 from torch_bisect.runs.matrix_files import read_matrix
 from torch_bisect.runs.options import Options
@@ -67,7 +67,7 @@ def make_plan(
     builds = not entries or any(entry.torch for entry in entries)
     builds = builds or any(find_snapshot(end) for end in ends if end not in ids)
     on_pypi = list_builds() if builds else []
-    entries = around_snapshots(entries, ends, all_releases(on_pypi))
+    entries = around_snapshots(entries, _told_apart(ends, on_pypi), all_releases(on_pypi))
     snapshots = {e.id or "": read_snapshot(Path(e.snapshot)) for e in entries if e.snapshot}
     notes = list(needs.notes) if builds else []
     asked = options.packages or options.requirement_files or python or needs.notes
@@ -75,7 +75,7 @@ def make_plan(
         notes.append("Interpreters and images are used as they are: no package is added to them.")
     packages = _joined(needs.packages, packages_for(imports, list(snapshots.values())))
     entries = [_with_packages(entry, packages, python) for entry in entries]
-    offer = gather(entries, on_pypi, for_gpu=machine is not None) if on_pypi else Offer(())
+    offer = gather(entries, on_pypi, machine) if on_pypi else Offer(())
     if not any(entry.python for entry in entries if not entry.taken):
         taken = {entry.python[0] for entry in entries if entry.taken}
         offer = replace(offer, builds=[_for_pythons(b, needs.python, taken) for b in offer.builds])
@@ -117,6 +117,20 @@ def make_problem(
         existing=tuple(position for position, cell in enumerate(cells) if not cell.is_build),
     )
     return tuple(cells), problem
+
+
+def _told_apart(ends: Sequence[str | None], on_pypi: Sequence[Build]) -> list[str | None]:
+    """In `--good 2.7.1+cu118 --bad 2.7.1`, the plain version is a second build: PyPI's."""
+    versions = [parse_version(end or "") for end in ends]
+    variants = {build.version: build.variant for build in on_pypi}
+    releases = {version and named_by(version, list(variants)) for version in versions}
+    release = releases.pop() if len(releases) == 1 else None
+    if release is None or not variants[release] or not any(v and v.local for v in versions):
+        return list(ends)
+    return [
+        end if version and version.local else f"{release}+{variants[release]}"
+        for end, version in zip(ends, versions, strict=True)
+    ]
 
 
 def _joined(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """The cells that were ruled out for the host, in words."""
 
-from torch_bisect.matrix.cells import RuledOut, some_ids
+from torch_bisect.matrix.cells import Cell, RuledOut, some_ids
 from torch_bisect.runs.records import Started
 
 
@@ -21,6 +21,23 @@ def ruled_out_lines(started: Started) -> list[str]:
         for (anyway, detail), ids in groups.items()
     ]
     return lines + _window(started)
+
+
+def replacement_notes(started: Started) -> list[str]:
+    """Which builds are tested in the place of those that the versions would usually mean."""
+    replaced = {
+        row.cell.torch: row.cell for row in started.ruled_out if row.cell not in started.cells
+    }
+    by_variant: dict[str | None, list[Cell]] = {}
+    for cell in started.cells:
+        if cell.torch in replaced and not cell.frozen:
+            by_variant.setdefault(cell.variant, []).append(cell)
+    return [
+        f"{some_ids(list(dict.fromkeys(replaced[cell.torch].id for cell in cells)))} cannot run "
+        f"on this GPU and driver, so the nearest variant that can is tested instead: "
+        f"{some_ids([cell.id for cell in cells])}."
+        for cells in by_variant.values()
+    ]
 
 
 def _window(started: Started) -> list[str]:

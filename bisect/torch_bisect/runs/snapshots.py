@@ -123,6 +123,7 @@ def around_snapshots(
     order: list[tuple[Version, int, Entry | None]] = [(release, 0, None) for release in wanted]
     order += [(v, -1 if e.id == ends[0] else 1, e) for v, e in zip(stops, own, strict=True)]
     placed: list[Entry] = []
+    variant = variant_named(others[0]) if others else None
     for _, group in groupby(sorted(order, key=lambda row: row[:2]), key=lambda row: id(row[2])):
         rows = list(group)
         tagged = [
@@ -130,5 +131,6 @@ def around_snapshots(
             for end, r in zip(others, named, strict=True)
             if variant_named(end) and rows[0][0] <= r <= rows[-1][0]
         ]
-        placed.append(rows[0][2] or Entry(torch=(f">={rows[0][0]},<={rows[-1][0]}", *tagged)))
+        span = f">={rows[0][0]},<={rows[-1][0]}"
+        placed.append(rows[0][2] or Entry(torch=(span, *tagged), variant_of_ends=variant))
     return placed

@@ -47,10 +47,17 @@ def test_a_failure_in_the_cudnn_that_pip_gave_is_found_and_laid_to_cudnn(index, 
     assert not [path for path in index.asked if path.startswith("/whl")]
 
 
-def test_the_report_says_which_variant_took_the_place_of_pips(index, stand_in):
-    driver = stand_in(12080, "570.86.10", "NVIDIA GeForce RTX 5090", 120)
+@pytest.mark.parametrize(
+    ("flags", "variables"),
+    [((), {"CUDA_VISIBLE_DEVICES": "1"}), (("--env=CUDA_VISIBLE_DEVICES=1",), {})],
+)
+def test_the_visible_card_gets_a_variant_in_the_place_of_pips_and_the_report_says_so(
+    index, stand_in, flags, variables
+):
+    driver = stand_in(12080, "570.86.10", "GTX 1080 and RTX 5090", "61,120", gpus=2)
+    variables = {**variables, "CUDA_DEVICE_ORDER": "PCI_BUS_ID", "LD_LIBRARY_PATH": driver}
     ends = ("--good=2.7.0", "--bad=2.7.1")
-    report = cli_json("run", "r.py", *ends, *QUICK, status=1, LD_LIBRARY_PATH=driver)
+    report = cli_json("run", "r.py", *ends, *QUICK, *flags, status=1, **variables)
     assert (
         "2.7.0-cu126, 2.7.1-cu126 cannot run on this GPU and driver, so the nearest variant that "
         "can is tested instead: 2.7.0-cu128, 2.7.1-cu128."

@@ -6,6 +6,7 @@
 #define MIB (1024ULL * 1024)
 
 static const char *names[] = {GPU_NAMES};
+static const int capabilities[] = {CAPABILITY};
 
 static long state(const char *name, long otherwise) {
     char path[4096];
@@ -42,8 +43,14 @@ int nvmlDeviceGetName(void *device, char *name, unsigned length) {
 }
 
 int nvmlDeviceGetCudaComputeCapability(void *device, int *major, int *minor) {
-    *major = CAPABILITY / 10;
-    *minor = CAPABILITY % 10;
+    int capability = capabilities[((long)device - 1) % (sizeof capabilities / sizeof *capabilities)];
+    *major = capability / 10;
+    *minor = capability % 10;
+    return 0;
+}
+
+int nvmlDeviceGetUUID(void *device, char *id, unsigned length) {
+    snprintf(id, length, "GPU-%08lx-0000-0000-0000-000000000000", (long)device - 1);
     return 0;
 }
 

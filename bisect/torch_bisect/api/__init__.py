@@ -182,7 +182,9 @@ def driver_check(
     to: str, gpus: Sequence[str] = (), *, driver: str | None = None, matrix: PathLike | None = None
 ) -> DriverCheck:
     """What a change of driver would break and gain."""
-    upgrade = predict(describe_machine(_several(gpus), driver, None), to, _text(matrix))
+    upgrade = predict(
+        describe_machine(_several(gpus), driver, None, every_card=True), to, _text(matrix)
+    )
     return TypeAdapter(DriverCheck).validate_json(upgrade_json(upgrade))
 
 

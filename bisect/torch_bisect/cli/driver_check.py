@@ -102,7 +102,7 @@ def driver_check(
     if not factor >= 1:
         raise BadInputError(f"--slowdown takes a factor of 1 or more, not {factor:g}.")
     if to is not None:
-        upgrade = predict(describe_machine(gpus or (), driver, system), to, matrix)
+        upgrade = predict(describe_machine(gpus or (), driver, system, every_card=True), to, matrix)
         output, safe = (upgrade_json if json else upgrade_text)(upgrade), upgrade.safe
     elif record is not None:
         output, safe = _record(record.expanduser(), _options(matrix, repro, timeout), json)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,6 +39,7 @@ class Driver:
     status: int  # What cuInit returned.
     devices: int
     library: str | None = field(default=None, compare=False)
+    card_ids: Sequence[str] = field(default=(), compare=False)  # Of those that CUDA sees, in order.
 
     @property
     def cuda(self) -> str:
@@ -57,11 +59,13 @@ def parse_driver(output: str) -> Driver | None:
     return Driver(**answer) if answer and answer["status"] != _STUB_LIBRARY else None
 
 
-def ask_driver() -> Driver | None:
+def ask_driver(variables: Mapping[str, str] | None = None) -> Driver | None:
     # In a process of its own, as a faulty driver can hang or crash its caller.
     command = [sys.executable, "-I", str(INCELL / "driver.py")]
     try:
-        asked = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+        asked = subprocess.run(
+            command, env=variables, capture_output=True, text=True, timeout=120, check=True
+        )
     except subprocess.SubprocessError as error:
         how = "hung" if isinstance(error, subprocess.TimeoutExpired) else "crashed"
         raise MachineError(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from torch_bisect.errors import BadInputError, MachineError
 from torch_bisect.host.driver import Driver, ask_driver
 from torch_bisect.host.system import catalog_os
 
+CHOOSING_CARDS = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 _COMPLAINTS = {
     pynvml.NVML_ERROR_DRIVER_NOT_LOADED: "Driver Not Loaded",
     pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH: "Driver/library version mismatch",
@@ -24,16 +26,19 @@ _COMPLAINTS = {
 class Gpu:
     name: str
     compute_capability: str | None
+    uuid: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Host:
     """With no GPU in use, every field but `variables` is empty."""
 
-    gpus: tuple[Gpu, ...] = ()
+    gpus: tuple[Gpu, ...] = ()  # Those that a repro sees, from cuda:0 on.
     driver_version: str | None = None
     driver: Driver | None = None
     variables: dict[str, str] = field(default_factory=dict)  # These choose the GPU in a cell.
+    # As nvidia-smi lists them, with those that CUDA_VISIBLE_DEVICES hides.
+    listed_gpus: tuple[Gpu, ...] = ()
 
     @property
     def has_gpu(self) -> bool:
@@ -72,26 +77,54 @@ class Host:
         return names + version + (f" (up to CUDA {self.driver.cuda})" if self.driver else "")
 
 
-def find_host(choice: str | None) -> Host:
-    """`choice` is --gpu: 'none', numbers as nvidia-smi shows them, or None for all."""
+def find_host(choice: str | None, passed: Mapping[str, str] | None = None) -> Host:
+    """`choice` is --gpu: 'none', numbers as nvidia-smi shows them, or None for all that CUDA sees.
+
+    `passed` are the variables of --env, which may choose the cards too.
+    """
+    chosen = {name: value for name, value in (passed or {}).items() if name in CHOOSING_CARDS}
+    variables = {**os.environ, **chosen}
     word = None if choice is None else choice.strip().lower()
     if word is not None and word != "none" and not re.fullmatch(r"\d+(,\d+)*", word):
         raise BadInputError(
             f"--gpu takes a number from nvidia-smi, several such as 0,2, or 'none', not '{choice}'."
         )
-    if word == "none" or (word is None and gpus_are_hidden()):
+    if word == "none" or (word is None and gpus_are_hidden(variables)):
         return Host(variables={"CUDA_VISIBLE_DEVICES": ""})
     gpus, version = ask_nvml()
     driver = ask_driver()
     if word is None:
-        return Host(gpus, version, driver)
+        answer = ask_driver(variables) if chosen else driver
+        return Host(visible_gpus(gpus, answer, variables), version, driver, listed_gpus=gpus)
     indices = list(dict.fromkeys(map(int, word.split(","))))
     index, count = max(indices), len(gpus) or (driver.devices if driver else 0)
     if count == 0:
         raise MachineError(f"--gpu {index} was asked for, but no NVIDIA GPU was found.")
     if index >= count:
         raise BadInputError(f"There is no GPU {index}. The nearest is --gpu {count - 1}.")
-    return Host(tuple(gpus[i] for i in indices if gpus), version, driver, only_gpu(*indices))
+    gpus = tuple(gpus[i] for i in indices if gpus)
+    return Host(gpus, version, driver, only_gpu(*indices), gpus)
+
+
+def visible_gpus(
+    gpus: Sequence[Gpu], driver: Driver | None, variables: Mapping[str, str]
+) -> tuple[Gpu, ...]:
+    """Those of NVML's cards that CUDA sees, in CUDA's order. All of them, if it sees none."""
+    names: Sequence[str] = driver.card_ids if driver else ()
+    if not {gpu.uuid for gpu in gpus}.intersection(names):
+        # A driver that is broken or very old cannot say, so the variable is read as it would be.
+        every = ",".join(map(str, range(len(gpus))))
+        names = variables.get("CUDA_VISIBLE_DEVICES", every).replace(" ", "").split(",")
+    counted = [gpu for gpu in gpus if gpu.compute_capability]  # A scheduler denies the others.
+    if variables.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
+        counted.sort(key=lambda gpu: -float(gpu.compute_capability or 0))  # The fastest first.
+    named = [
+        gpu
+        for name in filter(None, names)
+        for number, gpu in enumerate(counted)
+        if name == str(number) or (gpu.uuid or "").startswith(name)
+    ]
+    return tuple(named or gpus)
 
 
 def only_gpu(*indices: int) -> dict[str, str]:
@@ -99,8 +132,8 @@ def only_gpu(*indices: int) -> dict[str, str]:
     return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": ",".join(map(str, indices))}
 
 
-def gpus_are_hidden() -> bool:
-    return os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+def gpus_are_hidden(variables: Mapping[str, str] = os.environ) -> bool:
+    return variables.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
 
 
 def ask_nvml() -> tuple[tuple[Gpu, ...], str | None]:
@@ -137,9 +170,10 @@ def nvml_complaint() -> str | None:
 
 
 def _describe(index: int) -> Gpu:
-    name, capability = f"GPU {index}", None
+    name, capability, uuid = f"GPU {index}", None, None
     with suppress(pynvml.NVMLError):
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
         name = pynvml.nvmlDeviceGetName(handle)
         capability = "{}.{}".format(*pynvml.nvmlDeviceGetCudaComputeCapability(handle))
-    return Gpu(name, capability)
+        uuid = pynvml.nvmlDeviceGetUUID(handle)
+    return Gpu(name, capability, uuid)

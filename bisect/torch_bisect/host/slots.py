@@ -66,5 +66,5 @@ def split_host(
         model = " + ".join(sorted({gpu.name for gpu in gpus})) or None
         driver = host.driver_version or (f"for CUDA {host.driver.cuda}" if host.driver else None)
         slot = Slot(node, tuple(numbers[own]), model, driver)
-        slots[slot] = replace(host, gpus=gpus, variables=variables)
+        slots[slot] = replace(host, gpus=gpus, listed_gpus=gpus, variables=variables)
     return slots

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from torch_bisect.errors import MachineError
 from torch_bisect.host.driver import NO_DEVICE, ask_driver
-from torch_bisect.host.gpus import ask_nvml, gpus_are_hidden, nvml_complaint
+from torch_bisect.host.gpus import ask_nvml, gpus_are_hidden, nvml_complaint, visible_gpus
 from torch_bisect.host.installed import Installed, ask_python
 from torch_bisect.host.system import catalog_os, has_nvidia_card
 
@@ -27,6 +27,11 @@ def survey() -> str:
 
 def _gpus() -> Iterator[str]:
     gpus, version = ask_nvml()
+    try:
+        driver, has_answered = ask_driver(), True
+    except MachineError:
+        driver, has_answered = None, False
+    gpus = visible_gpus(gpus, driver, os.environ)
     if gpus:
         yield "GPU models and configuration:"
     for index, gpu in enumerate(gpus):
@@ -40,9 +45,7 @@ def _gpus() -> Iterator[str]:
         yield f"Nvidia driver version: {version}"
     if complaint := nvml_complaint():
         yield complaint
-    try:
-        driver = ask_driver()
-    except MachineError:
+    if not has_answered:
         yield "CUDA driver initialization failed: cuInit hung or crashed"
         return
     if driver:

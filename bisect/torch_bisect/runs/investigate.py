@@ -96,7 +96,7 @@ def investigate(
             time=datetime.now(timezone.utc),
             repro=str(repro if repro.kind == "command" else options.repro),
             backend=pool.name,
-            host=_hosts_in_words(pool),
+            host=_hosts_in_words(pool, host),
             has_gpu=host.has_gpu,
             has_driver=host.driver is not None,
             match=options.match,
@@ -110,7 +110,8 @@ def investigate(
             invocation=describe_invocation(options, repro, own, variables, needs.files),
             across=pool.across,
         )
-        key = _key(options, repro, started, (digest, plan.asked), variables)
+        machine = _hosts_in_words(pool, replace(host, gpus=host.listed_gpus))
+        key = _key(options, repro, started, (digest, plan.asked, machine), variables)
         with open_run(key, started, progress) as journal:
             lab = Lab(journal, pool, kit, store, options.budget, progress, digest)
             installer = lab.targets.installer
@@ -178,7 +179,7 @@ def _key(
     options: Options,
     repro: Repro,
     started: Started,
-    parts: tuple[str, str],
+    parts: tuple[str, ...],
     variables: dict[str, str],
 ) -> str:
     """The same for the same command, in every release, so that it resumes."""
@@ -187,15 +188,15 @@ def _key(
         repro=f"{repro} in {repro.cwd}",
         backend=BackendName(started.backend),
     )
-    identity = (asked, *parts, started.host, sorted(variables.items()), *options.placement)
+    identity = (asked, *parts, sorted(variables.items()), *options.placement)
     slots = (started.across,) if started.across else ()
     return hashlib.sha256(repr((*identity, *slots)).encode()).hexdigest()[:10]
 
 
-def _hosts_in_words(pool: Pool) -> str:
+def _hosts_in_words(pool: Pool, host: Host) -> str:
     kinds = dict.fromkeys(slot.kind for slot in pool.across if slot.node)
     if len(kinds) < 2:
-        return str(pool.host)
+        return str(host)
     return "; ".join(f"{model or 'no GPU'}{f', driver {v}' if v else ''}" for model, v in kinds)
 
 

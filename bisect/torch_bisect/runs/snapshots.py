@@ -77,7 +77,7 @@ def packages_for(modules: Collection[str], snapshots: Sequence[Snapshot]) -> lis
 
 def snapshot_notes(name: str, snapshot: Snapshot, host: Host) -> Iterator[str]:
     yield from limits_of(snapshot, name)
-    gpus = tuple(gpu.name for gpu in host.gpus)
+    gpus = tuple(gpu.name for gpu in host.listed_gpus)
     if host.has_gpu and (snapshot.driver, snapshot.gpus) != (host.driver_version, gpus):
         yield (
             f"{name} was taken with {snapshot.host}, and this host has {host}. That is not "

@@ -49,7 +49,7 @@ def take_snapshot(name: str | None = None, python: str | None = None) -> Taken:
     snapshot = Snapshot(
         time=datetime.now(timezone.utc),
         host=str(host),
-        gpus=tuple(gpu.name for gpu in host.gpus),
+        gpus=tuple(gpu.name for gpu in host.listed_gpus),
         driver=host.driver_version,
         platform=platform.platform(),
         python=installed.python,

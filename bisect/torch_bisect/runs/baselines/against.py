@@ -60,7 +60,8 @@ def check_against(path: Path, repro: Path | None, slowdown: float, progress: Pro
     if trouble := _trouble(baseline, host):
         compared.lose_the_gpu(trouble)
         return compared
-    if host.gpus and set(baseline.gpus) != {gpu.name for gpu in host.gpus} and baseline.gpus:
+    names = {gpu.name for gpu in host.listed_gpus}
+    if names and baseline.gpus and set(baseline.gpus) != names:
         raise BadInputError(f"{path} was recorded with {baseline.host}, and this is {host}.")
     cells = [one.cell for one in baseline.cells]
     # The same backend, as a container's start is part of a repro's time.
@@ -93,7 +94,7 @@ def _trouble(baseline: Baseline, host: Host) -> str | None:
         raise MachineError("CUDA_VISIBLE_DEVICES hides the GPU that the baseline was recorded on.")
     if host.driver and host.driver.broken:
         return f"the driver fails to start (CUDA error {host.driver.status})"
-    if not host.has_gpu or 0 < len(host.gpus) < len(baseline.gpus):
+    if not host.has_gpu or 0 < len(host.listed_gpus) < len(baseline.gpus):
         return f"the driver had {', '.join(baseline.gpus) or 'a GPU'}, and now has {host}"
     return None
 

@@ -77,7 +77,7 @@ def baseline_of(
     return Baseline(
         time=datetime.now(timezone.utc),
         host=str(host),
-        gpus=tuple(gpu.name for gpu in host.gpus),
+        gpus=tuple(gpu.name for gpu in host.listed_gpus),
         has_gpu=host.has_gpu,
         backend=backend,
         repro=str(options.repro) if repro else None,

@@ -24,7 +24,7 @@ class LocalPool:
         self, options: Options, store: Store, progress: Progress, stack: ExitStack
     ) -> None:
         self._options, self._store, self._progress, self._stack = options, store, progress, stack
-        self.host = host = find_host(options.gpu)
+        self.host = host = find_host(options.gpu, options.chosen_variables())
         self.name, self.notes = "", list[str]()
         self.alone: Site | None = None
         self.conditions: object = None

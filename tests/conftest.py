@@ -1,4 +1,3 @@
-import functools
 import json
 import os
 import shutil
@@ -11,17 +10,18 @@ import textwrap
 from contextlib import closing
 from pathlib import Path
 
-import docker
 import pytest
 from hypothesis import settings
 
 from support.catalog import disagreements
 from support.tools import KEEPING, PLANTING, ROOT, WITH_KERNELS, Quiet, missing
+from torch_bisect.backends.engine import connect
 from torch_bisect.environments import resolve
 from torch_bisect.environments.install import Installer
 from torch_bisect.environments.offers import list_builds
 from torch_bisect.environments.seals import stamp_bytecode
 from torch_bisect.environments.store import Store
+from torch_bisect.errors import NoEngineError
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.matrix.expand import expand
 from torch_bisect.matrix.offer import Offer
@@ -119,18 +119,13 @@ def real_torch(_own_store, _held_to_the_catalog, cell_of_1_9):
         yield made
 
 
-@functools.cache
-def engine_answers():
-    # In another process, as the SDK leaves a socket open when it cannot connect.
-    command = [sys.executable, "-c", "import docker; docker.from_env().ping()"]
-    return subprocess.run(command, capture_output=True).returncode == 0
-
-
 @pytest.fixture
 def engine():
-    if not engine_answers():
+    try:
+        client = connect()
+    except NoEngineError:
         missing('a Docker engine: eval "$(scripts/test-engine.sh)"')
-    with closing(docker.from_env()) as client:
+    with closing(client):
         yield client
 
 

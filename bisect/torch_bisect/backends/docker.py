@@ -5,18 +5,17 @@ import re
 import socket
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from select import select
 from typing import Any
 
-import docker
 from docker.errors import APIError, DockerException
 from docker.models.images import Image
 from docker.utils.socket import frames_iter
 
 from torch_bisect.backends.containers import find_route, supervised
+from torch_bisect.backends.engine import connect, engine_faults
 from torch_bisect.backends.files import overlays_wanted
 from torch_bisect.backends.gpu_routes import Route, podman_routes, routes
 from torch_bisect.backends.images import base_image, named_image
@@ -25,7 +24,7 @@ from torch_bisect.backends.owners import has_ended
 from torch_bisect.backends.request import Request, StartError, Target
 from torch_bisect.backends.specs import LABEL, Spec
 from torch_bisect.backends.terminal import connect_terminal
-from torch_bisect.errors import MachineError, NoEngineError
+from torch_bisect.errors import NoEngineError
 from torch_bisect.host.gpus import Host
 from torch_bisect.progress import Progress
 from torch_bisect.symptoms.symptom import Ending
@@ -42,24 +41,16 @@ class DockerBackend:
         if sys.platform != "linux":
             raise NoEngineError("containers need a Linux host, such as WSL2")
         self._progress = progress
-        try:
-            self._client = docker.DockerClient(podman) if podman else docker.from_env()
-            self._info = self._client.info()
-            self._is_podman = "BuildahVersion" in self._info  # DOCKER_HOST may name it too.
-        except (DockerException, OSError) as error:
-            denied = "Permission denied" in str(error)
-            raise NoEngineError(
-                "you may not use the Docker engine's socket"
-                if denied
-                else "no Docker engine answers"
-            ) from None
-        # Until the engine refuses one. Podman is not asked for one.
-        self._overlays = overlays_wanted() and not self._is_podman
+        self._client = connect(podman)
         with ExitStack() as unless_sound:
             unless_sound.callback(self.close)
-            with _engine_faults():
+            with engine_faults():
+                self._info = self._client.info()
                 self._remove_abandoned()
                 self._base = base_image(self._client, progress)
+            self._is_podman = "BuildahVersion" in self._info  # DOCKER_HOST may name it too.
+            # Until the engine refuses one. Podman is not asked for one.
+            self._overlays = overlays_wanted() and not self._is_podman
             known = (podman_routes if self._is_podman else routes)(host.driver)
             self.route = find_route(host, known, self._execute)
             unless_sound.pop_all()
@@ -71,7 +62,7 @@ class DockerBackend:
         return self._execute(target, request, self.route)
 
     def _execute(self, target: Target, request: Request, route: Route) -> Ending:
-        with _engine_faults():
+        with engine_faults():
             image = self._image(target)
             if self._overlays and (view := overlaid(target, request, route)):
                 try:
@@ -81,7 +72,7 @@ class DockerBackend:
                         raise
                     self._overlays = False
         view = copied(target, request, route)
-        with _engine_faults():
+        with engine_faults():
             return self._in_view(view, image, target, request, route)
 
     def _in_view(
@@ -146,16 +137,6 @@ class DockerBackend:
             is_stale = container["State"] != "running" and container["Created"] < time.time() - 60
             if is_stale if ended is None else ended:
                 self._remove(container["Id"])
-
-
-@contextmanager
-def _engine_faults() -> Iterator[None]:
-    try:
-        yield
-    except APIError as error:
-        raise MachineError(f"the container engine refused: {error.explanation}") from None
-    except (DockerException, OSError) as error:
-        raise MachineError(f"the container engine failed: {error}") from None
 
 
 def _hang_up(stream: Any) -> None:

@@ -6,13 +6,13 @@ from collections import deque
 from contextlib import closing
 from pathlib import Path
 
-import docker
 from docker import DockerClient
 from docker.errors import APIError, BuildError, DockerException, ImageNotFound
 from docker.models.images import Image
 
+from torch_bisect.backends.engine import connect
 from torch_bisect.backends.variables import proxies
-from torch_bisect.errors import MachineError
+from torch_bisect.errors import MachineError, NoEngineError
 from torch_bisect.progress import Progress
 from torch_bisect.resources import shipped
 
@@ -52,7 +52,7 @@ def named_image(client: DockerClient, name: str, progress: Progress) -> Image:
 def build_exported(folder: Path, tag: str, progress: Progress) -> None:
     arguments = proxies() | {"PIP_INDEX_URL": index} if (index := _own_index()) else proxies()
     try:
-        with closing(docker.from_env(timeout=_LONGEST_STEP)) as client:
+        with closing(connect(timeout=_LONGEST_STEP)) as client:
             steps = client.api.build(
                 str(folder),
                 tag,
@@ -71,7 +71,7 @@ def build_exported(folder: Path, tag: str, progress: Progress) -> None:
                     said.append(line[-300:])
                     if line.startswith("Step "):
                         progress.doing(f"Building {tag}: {line.partition(' : ')[0].lower()}")
-    except (DockerException, OSError) as error:
+    except (DockerException, NoEngineError, OSError) as error:
         raise MachineError(
             f"No Docker engine built the image ({error}). --format dockerfile needs none."
         ) from None

@@ -29,6 +29,16 @@ class NoEngineError(MachineError):
     """There is no container engine to use, as opposed to one that failed."""
 
 
+class UnseenFolderError(MachineError):
+    """The container engine has another folder of that name, or none."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(
+            f"the container engine cannot see {path} (Docker from Snap has a /tmp of its own, and "
+            "sees little outside your home folder)"
+        )
+
+
 def nearest(wrong: str, valid: Iterable[str]) -> str:
     """A sentence that offers the valid value most like a wrong one, or else lists some."""
     by_lower = {value.lower(): value for value in valid}

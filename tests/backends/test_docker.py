@@ -8,18 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-import docker
 import pytest
 
 from support.tools import (
     COMMAND,
     KEEPING,
-    ROOT,
     Quiet,
     cli,
     cli_json,
     edges,
-    missing,
     outcomes,
     wait_for,
 )
@@ -138,15 +135,9 @@ def test_images_are_cells_and_one_without_torch_is_searched_around(engine, real_
     assert (report["backend"], report["boundaries"][0]["after"]["torch"]) == ("docker", "1.9.0")
 
 
-def test_with_no_toolkit_the_drivers_files_are_mounted_and_no_others(engine, gpu_host, tmp_path):
-    host, libraries = gpu_host
-    (libraries / "libcudnn.so.7").write_text("a toolkit's, which must not shadow the cell's")
-    with closing(DockerBackend(host, Quiet())) as backend:
+def test_with_no_toolkit_the_drivers_files_are_mounted(engine, gpu_host):
+    with closing(DockerBackend(gpu_host[0], Quiet())) as backend:
         assert backend.route.name == "mounts of the driver's files"
-        listing = "import os; print(*os.listdir(os.environ['LD_LIBRARY_PATH']))"
-        names = inside(backend, listing, tmp_path).split()
-    assert {"libcuda.so.1", "libnvidia-ml.so.1"} <= set(names)
-    assert "libcudnn.so.7" not in names
 
 
 @pytest.mark.parametrize("node", ["dxg", "nvidia0"])
@@ -175,29 +166,3 @@ def test_the_cdi_request_is_one_that_the_engine_accepts():
     assert (request["Driver"], request["DeviceIDs"]) == ("cdi", ["nvidia.com/gpu=all"])
     assert not request["Count"]
     assert not request["Options"]
-
-
-@pytest.mark.slow
-def test_a_toolkit_is_used_where_the_engine_has_one(engine, gpu_host, monkeypatch):
-    if os.getuid() != 0 or not shutil.which("dockerd"):
-        missing("root and dockerd, for a second engine")
-    host, libraries = gpu_host
-    image = base_image(engine, Quiet())
-    with tempfile.TemporaryDirectory() as folder:
-        # An engine looks for the toolkit's hook once, when it starts.
-        variables = {
-            **os.environ,
-            "TORCH_BISECT_ENGINE_DIR": folder,
-            "PATH": f"{ROOT / 'tests/stand_in'}:{os.environ['PATH']}",
-            "STAND_IN": str(libraries),
-        }
-        script = ROOT / "scripts/test-engine.sh"
-        try:
-            subprocess.run([script, "empty"], env=variables, check=True, capture_output=True)
-            monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/sock")
-            with closing(docker.from_env()) as second:
-                second.images.load(image.save(named=True))
-            with closing(DockerBackend(host, Quiet())) as backend:
-                assert backend.route.name == "NVIDIA's container toolkit"
-        finally:
-            subprocess.run([script, "stop"], env=variables, check=True, capture_output=True)

@@ -45,9 +45,9 @@ def missing(what):
     pytest.skip(f"needs {what}")
 
 
-def cli(*arguments, status=0, **variables):
+def cli(*arguments, status=0, through=(), **variables):
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
+        [*through, *COMMAND, *map(str, arguments)],
         capture_output=True,
         text=True,
         env=os.environ | {name: str(value) for name, value in variables.items()},

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from torch_bisect.backends.containers import find_route, supervised
+from torch_bisect.backends.checks import ContainerChecks
+from torch_bisect.backends.containers import Supervision
 from torch_bisect.backends.gpu_routes import Route, apptainer_routes
 from torch_bisect.backends.mounts import Bind, View, copied
 from torch_bisect.backends.processes import run_supervisor, temporary_folder
 from torch_bisect.backends.request import Request, Target
 from torch_bisect.environments.images import apptainer_program, without_colours
+from torch_bisect.environments.store import Store
 from torch_bisect.errors import NoEngineError
 from torch_bisect.host.gpus import Host
 from torch_bisect.symptoms.symptom import Ending
@@ -28,13 +30,16 @@ class ApptainerBackend:
 
     name = "apptainer"
 
-    def __init__(self, host: Host, image: Callable[[str | None], Path]) -> None:
+    def __init__(self, host: Host, image: Callable[[str | None], Path], store: Store) -> None:
         """`image` gives the file or folder for an image's name, and for None the base image."""
         if (program := apptainer_program()) is None:
             raise NoEngineError("apptainer is not on PATH")
         self._program, self._image = program, image
         self._base = image(None)
-        self.route = find_route(host, apptainer_routes(host.driver), self._execute)
+        self._supervision = Supervision()
+        checks = ContainerChecks(self._execute, store)
+        self.notes = checks.compare_with_host()
+        self.route = checks.find_route(host, apptainer_routes(host.driver))
 
     def execute(self, target: Target, request: Request) -> Ending:
         return self._execute(target, request, self.route)
@@ -42,11 +47,11 @@ class ApptainerBackend:
     def _execute(self, target: Target, request: Request, route: Route) -> Ending:
         image = self._image(target.image) if target.image else self._base
         view = copied(target, request, route)
-        run = partial(self._run_container, image, view, request, route)
-        return supervised(target, request, route, view, run)
+        run = partial(self._run_container, image, route)
+        return self._supervision.run(target, request, route, view, run)
 
     def _run_container(
-        self, image: Path, view: View, request: Request, route: Route, command: list[str]
+        self, image: Path, route: Route, view: View, request: Request, command: list[str]
     ) -> str:
         variables = {k: v for k, v in os.environ.items() if not _ADDS_TO_A_CONTAINER.match(k)}
         with temporary_folder() as temporary:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from torch_bisect.backends.files import roots_of
 from torch_bisect.backends.request import Backend, StartError
 from torch_bisect.backends.venv import VenvBackend
 from torch_bisect.environments.store import Store
@@ -41,9 +42,13 @@ class Backends:
 
 @contextmanager
 def open_backends(
-    choice: BackendName, cells: Sequence[Cell], host: Host, progress: Progress
+    choice: BackendName,
+    cells: Sequence[Cell],
+    host: Host,
+    progress: Progress,
+    paths: Sequence[Path] = (),
 ) -> Iterator[Backends]:
-    """On this machine. A job of Slurm's opens its own."""
+    """On this machine. A job of Slurm's opens its own. Trials will need the user's `paths`."""
     if choice is BackendName.SLURM:
         raise BadInputError("This runs on the machine that you are on, not with --backend slurm.")
     venv = VenvBackend(host)
@@ -57,11 +62,12 @@ def open_backends(
     if choice is BackendName.VENV or (choice is BackendName.AUTO and all_on_host):
         yield Backends(venv, venv)
         return
+    openers = _container_openers(host, progress, roots_of(paths, ()))
     with ExitStack() as stack:
         found, errors = None, list[MachineError]()
-        for name in _CONTAINERS if choice is BackendName.AUTO else [choice]:
+        for name in openers if choice is BackendName.AUTO else [choice]:
             try:
-                found = stack.enter_context(_CONTAINERS[name](host, progress))
+                found = stack.enter_context(openers[name]())
                 break
             except MachineError as error:
                 is_named = isinstance(error, NoEngineError) or name is choice or not errors
@@ -76,6 +82,7 @@ def open_backends(
             yield Backends(venv, venv, (f"Using plain virtual environments (venv), as {why}.",))
             return
         notes = [f"The GPU reaches containers through {found.route.name}."] * host.has_gpu
+        notes += found.notes
         if interpreters:
             notes.append(
                 f"Existing interpreters run outside containers: {', '.join(interpreters)}."
@@ -83,10 +90,23 @@ def open_backends(
         yield Backends(venv if all_on_host else found, venv, tuple(notes))
 
 
-def _docker(host: Host, progress: Progress) -> AbstractContextManager["DockerBackend"]:
+def _container_openers(
+    host: Host, progress: Progress, folders: Sequence[Path]
+) -> dict[BackendName, Callable[[], AbstractContextManager["DockerBackend | ApptainerBackend"]]]:
+    """In the order to try them. Only Docker has a daemon, which may not see the `folders`."""
+    return {
+        BackendName.DOCKER: partial(_docker, host, progress, folders),
+        BackendName.PODMAN: partial(_podman, host, progress),
+        BackendName.APPTAINER: partial(_apptainer, host, progress),
+    }
+
+
+def _docker(
+    host: Host, progress: Progress, folders: Sequence[Path]
+) -> AbstractContextManager["DockerBackend"]:
     from torch_bisect.backends.docker import DockerBackend
 
-    return closing(DockerBackend(host, progress))
+    return closing(DockerBackend(host, progress, folders=folders))
 
 
 def _podman(host: Host, progress: Progress) -> AbstractContextManager["DockerBackend"]:
@@ -112,10 +132,4 @@ def _apptainer(host: Host, progress: Progress) -> Iterator["ApptainerBackend"]:
             raise (StartError if name else MachineError)(str(error)) from None
 
     with store.lease(store.images.name):
-        yield ApptainerBackend(host, image)
-
-
-_CONTAINERS: dict[
-    BackendName,
-    Callable[[Host, Progress], AbstractContextManager["DockerBackend | ApptainerBackend"]],
-] = {BackendName.DOCKER: _docker, BackendName.PODMAN: _podman, BackendName.APPTAINER: _apptainer}
+        yield ApptainerBackend(host, image, store)

@@ -1,12 +1,14 @@
 """Trials in an engine's containers, Docker's or Podman's: one for each, gone when it ends."""
 
 import os
-import re
 import socket
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from select import select
 from typing import Any
 
@@ -14,33 +16,47 @@ from docker.errors import APIError, DockerException
 from docker.models.images import Image
 from docker.utils.socket import frames_iter
 
-from torch_bisect.backends.containers import find_route, supervised
+from torch_bisect.backends.checks import ContainerChecks
+from torch_bisect.backends.containers import Supervision
 from torch_bisect.backends.engine import connect, engine_faults
 from torch_bisect.backends.files import overlays_wanted
 from torch_bisect.backends.gpu_routes import Route, podman_routes, routes
 from torch_bisect.backends.images import base_image, named_image
+from torch_bisect.backends.limits import limits_to_ask_for
 from torch_bisect.backends.mounts import View, copied, overlaid
 from torch_bisect.backends.owners import has_ended
 from torch_bisect.backends.request import Request, StartError, Target
 from torch_bisect.backends.specs import LABEL, Spec
 from torch_bisect.backends.terminal import connect_terminal
+from torch_bisect.environments.store import Store
 from torch_bisect.errors import NoEngineError
 from torch_bisect.host.gpus import Host
 from torch_bisect.progress import Progress
 from torch_bisect.symptoms.symptom import Ending
 
 _GRACE_SECONDS = 60
+_OVERLAY_REFUSED = "failed to mount local volume"  # From moby, daemon/volume/local.
 
 
 class DockerBackend:
     """Making one proves that the engine can run a trial here, with the GPU if there is one."""
 
-    def __init__(self, host: Host, progress: Progress, podman: str | None = None) -> None:
-        """`podman` is the address of its service. Else the engine is the user's Docker."""
+    def __init__(
+        self,
+        host: Host,
+        progress: Progress,
+        podman: str | None = None,
+        folders: Sequence[Path] = (),
+    ) -> None:
+        """`podman` is the address of its service. Else the engine is the user's Docker.
+
+        `folders` are those of the user's that trials will need.
+        """
         self.name = "podman" if podman else "docker"
         if sys.platform != "linux":
             raise NoEngineError("containers need a Linux host, such as WSL2")
-        self._progress = progress
+        self._progress, self._supervision = progress, Supervision()
+        self._limits = limits_to_ask_for()  # Until the engine refuses them.
         self._client = connect(podman)
         with ExitStack() as unless_sound:
             unless_sound.callback(self.close)
@@ -51,15 +67,17 @@ class DockerBackend:
             self._is_podman = "BuildahVersion" in self._info  # DOCKER_HOST may name it too.
             # Until the engine refuses one. Podman is not asked for one.
             self._overlays = overlays_wanted() and not self._is_podman
+            checks = ContainerChecks(self._execute, Store.from_settings())
+            self.notes = checks.compare_with_host(folders)
             known = (podman_routes if self._is_podman else routes)(host.driver)
-            self.route = find_route(host, known, self._execute)
+            self.route = checks.find_route(host, known)
             unless_sound.pop_all()
 
     def close(self) -> None:
         self._client.close()
 
     def execute(self, target: Target, request: Request) -> Ending:
-        return self._execute(target, request, self.route)
+        return self._execute(target, request, self.route.for_image(target.image))
 
     def _execute(self, target: Target, request: Request, route: Route) -> Ending:
         with engine_faults():
@@ -68,7 +86,7 @@ class DockerBackend:
                 try:
                     return self._in_view(view, image, target, request, route)
                 except APIError as error:
-                    if not re.search("mount|volume", str(error.explanation)):
+                    if _OVERLAY_REFUSED not in str(error.explanation):
                         raise
                     self._overlays = False
         view = copied(target, request, route)
@@ -78,8 +96,20 @@ class DockerBackend:
     def _in_view(
         self, view: View, image: Image, target: Target, request: Request, route: Route
     ) -> Ending:
-        run = partial(self._run_container, image, view, request, route)
-        return supervised(target, request, route, view, run)
+        run = partial(self._run_container, image, route)
+        try:
+            return self._supervision.run(target, request, route, view, run)
+        except APIError as error:
+            if self._limits and "rlimit" in str(error.explanation).lower():
+                self._limits = {}  # A rootless engine cannot give more than it has itself.
+                return self._in_view(view, image, target, request, route)
+            if not target.image:
+                raise
+            # If the base image starts in its place, the fault is this image's. NVIDIA's hook, for
+            # one, refuses an image that asks for a newer driver.
+            briefly = replace(request, timeout=_GRACE_SECONDS)
+            self._run_container(self._base, route, view, briefly, ["/bin/sh", "-c", ":"])
+            raise StartError(f"the engine refused the image: {error.explanation}") from None
 
     def _image(self, target: Target) -> Image:
         try:
@@ -92,12 +122,21 @@ class DockerBackend:
             raise StartError(f"the image could not be pulled: {error.explanation}") from None
 
     def _run_container(
-        self, image: Image, view: View, request: Request, route: Route, command: list[str]
+        self, image: Image, route: Route, view: View, request: Request, command: list[str]
     ) -> str:
         """Returns what the supervisor printed."""
         api = self._client.api
         tty = request.timeout is None and os.isatty(0) and os.isatty(1)
-        spec = Spec(image.id or "", command, view.mounts, request.folder, route, tty, self._info)
+        spec = Spec(
+            image.id or "",
+            command,
+            view.mounts,
+            request.folder,
+            route,
+            tty,
+            self._limits,
+            self._info,
+        )
         container = self._client.containers.get(
             (spec.create_in_podman if self._is_podman else spec.create_in_docker)(self._client)
         )

@@ -15,7 +15,7 @@ from docker.constants import DEFAULT_DOCKER_API_VERSION, DEFAULT_TIMEOUT_SECONDS
 from docker.credentials.errors import StoreError
 from docker.errors import APIError, DockerException
 
-from torch_bisect.errors import MachineError, NoEngineError
+from torch_bisect.errors import MachineError, NoEngineError, UnseenFolderError
 
 
 def connect(address: str | None = None, timeout: int = DEFAULT_TIMEOUT_SECONDS) -> DockerClient:
@@ -75,14 +75,7 @@ def engine_faults() -> Iterator[None]:
     except APIError as error:
         absent = re.search("bind source path does not exist: (.*)", str(error.explanation))
         if absent and os.path.exists(absent[1]):
-            raise unseen_folder(absent[1]) from None
+            raise UnseenFolderError(absent[1]) from None
         raise MachineError(f"the container engine refused: {error.explanation}") from None
     except (DockerException, OSError) as error:
         raise MachineError(f"the container engine failed: {error}") from None
-
-
-def unseen_folder(path: object) -> MachineError:
-    return MachineError(
-        f"the container engine cannot see {path} (Docker from Snap has a /tmp of its own, and "
-        "sees little outside your home folder)"
-    )

@@ -1,13 +1,15 @@
 """The ways in which a GPU can reach a container. docs/gpu.md gives the source for each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from docker.types import DeviceRequest
 
-from torch_bisect.host.driver import Driver, driver_files
+from torch_bisect.host.driver import Driver
+from torch_bisect.host.driver_files import driver_files
 
-_DRIVER_FOLDER = "/opt/torch-bisect/driver"
+DRIVER_FOLDER = "/opt/torch-bisect/driver"
+APPTAINER_LIBRARIES = "/.singularity.d/libs"
 _CDI_DEVICE = "nvidia.com/gpu=all"
 _WSL_FOLDER = "/usr/lib/wsl"
 
@@ -19,9 +21,20 @@ class Route:
     # Both map a path in the container to one on the host.
     devices: dict[str, Path] = field(default_factory=dict)
     mounts: dict[str, Path] = field(default_factory=dict)
-    library_path: str | None = None
+    library_folders: tuple[str, ...] = ()  # In the container, after DRIVER_FOLDER.
     names: tuple[str, ...] = ()  # CDI devices, which Podman takes among the others.
     flags: tuple[str, ...] = ()  # Apptainer's.
+    # By their names in DRIVER_FOLDER. Every engine's own list of the driver's files has gaps.
+    driver_files: dict[str, Path] = field(default_factory=dict)
+
+    @property
+    def has_hook(self) -> bool:
+        """Whether a program of NVIDIA's sets up the driver as the container starts."""
+        return bool(self.requests or self.names)
+
+    def for_image(self, image: str | None) -> "Route":
+        """A user's image may bring CUDA's compatibility libraries. The hook decides on those."""
+        return replace(self, driver_files={}) if image and self.has_hook else self
 
 
 NO_GPU = Route("no GPU")
@@ -29,29 +42,37 @@ NO_GPU = Route("no GPU")
 
 def routes(driver: Driver | None, root: Path = Path("/")) -> list[Route]:
     """In the order to try them. An engine may ignore one in silence, so each must be checked."""
-    toolkit = DeviceRequest(count=-1, capabilities=[["gpu", "compute", "utility"]])
+    toolkit = DeviceRequest(count=-1, capabilities=[["gpu", "compute", "utility", "video"]])
     cdi = DeviceRequest(driver="cdi", device_ids=[_CDI_DEVICE])
-    found = [Route("NVIDIA's container toolkit", (toolkit,)), Route("CDI", (cdi,))]
-    return [*found, _by_mounts(driver, root)]
+    own = [Route("NVIDIA's container toolkit", (toolkit,)), Route("CDI", (cdi,))]
+    return _in_order(own, driver, root)
 
 
 def podman_routes(driver: Driver | None) -> list[Route]:
-    return [Route("CDI", names=(_CDI_DEVICE,)), _by_mounts(driver, Path("/"))]
+    return _in_order([Route("CDI", names=(_CDI_DEVICE,))], driver, Path("/"))
 
 
 def apptainer_routes(driver: Driver | None) -> list[Route]:
-    """--nv finds only a driver that ldconfig knows. The host's /dev is there either way."""
-    nv = Route("Apptainer's --nv", library_path="/.singularity.d/libs", flags=("--nv",))
-    return [nv, _by_mounts(driver, Path("/"))]
+    """The host's /dev is there either way, unless the site's settings leave it to --nv."""
+    nv = Route("Apptainer's --nv", library_folders=(APPTAINER_LIBRARIES,), flags=("--nv",))
+    return _in_order([nv], driver, Path("/"))
 
 
-def _by_mounts(driver: Driver | None, root: Path) -> Route:
+def _in_order(engines_own: list[Route], driver: Driver | None, root: Path) -> list[Route]:
+    """The engine's own come once more at the end, for one that cannot mount the driver's files."""
+    files = driver_files(driver)
+    with_files = [replace(route, driver_files=files, library_folders=()) for route in engines_own]
     if (root / "dev/dxg").exists():
         # The libraries in lib/ are loaders for those in drivers/, so the whole folder is needed.
-        devices, mounts = {"/dev/dxg": root / "dev/dxg"}, {_WSL_FOLDER: root / _WSL_FOLDER[1:]}
-        return Route("WSL2's /dev/dxg", (), devices, mounts, f"{_WSL_FOLDER}/lib")
-    nodes = sorted([*root.glob("dev/nvidia*"), *root.glob("dev/nvidia-caps/*")])
-    devices = {f"/{node.relative_to(root)}": node for node in nodes if node.is_char_device()}
-    files = driver_files(driver) if driver else {}
-    mounts = {f"{_DRIVER_FOLDER}/{name}": path for name, path in files.items()}
-    return Route("mounts of the driver's files", (), devices, mounts, _DRIVER_FOLDER)
+        by_mounts = Route(
+            "WSL2's /dev/dxg",
+            devices={"/dev/dxg": root / "dev/dxg"},
+            mounts={_WSL_FOLDER: root / _WSL_FOLDER[1:]},
+            library_folders=(f"{_WSL_FOLDER}/lib",),
+            driver_files=files,
+        )
+    else:
+        nodes = sorted([*root.glob("dev/nvidia*"), *root.glob("dev/nvidia*/*")])
+        devices = {f"/{node.relative_to(root)}": node for node in nodes if node.is_char_device()}
+        by_mounts = Route("mounts of the driver's files", devices=devices, driver_files=files)
+    return [*with_files, by_mounts, *engines_own]

@@ -14,7 +14,7 @@ from torch_bisect.backends.files import (
     roots_of,
     within,
 )
-from torch_bisect.backends.gpu_routes import Route
+from torch_bisect.backends.gpu_routes import DRIVER_FOLDER, Route
 from torch_bisect.backends.request import Request, Target
 from torch_bisect.resources import INCELL
 
@@ -90,6 +90,10 @@ def _view(
         *(Bind(path, path) for path in request.written if is_shareable(path)),
         *(Bind(path, path, read_only=True) for path in (*target.folders, INCELL)),
         *(Bind(Path(path), source, read_only=True) for path, source in route.mounts.items()),
+        *(
+            Bind(Path(DRIVER_FOLDER, name), source, read_only=True)
+            for name, source in route.driver_files.items()
+        ),
     ]
     by_folder = {mount.folder: mount for mount in mounts}
     return View(roots, [by_folder[folder] for folder in sorted(by_folder)], notes)

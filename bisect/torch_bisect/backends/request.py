@@ -82,12 +82,12 @@ def write_request(
     target: Target,
     request: Request,
     variables: Mapping[str, str | None],
-    prefixes: Mapping[str, str] | None = None,
+    in_container: Mapping[str, object] | None = None,
 ) -> None:
-    """For incell/supervise.py. A variable of None is removed. `prefixes` go before an image's."""
+    """For incell/supervise.py. A variable of None is removed."""
     command = [target.python and str(target.python), *request.arguments]
     content = {"command": command, "timeout": request.timeout, "variables": dict(variables)}
-    (request.scratch / "request.json").write_text(json.dumps(content | {"prefixes": prefixes}))
+    (request.scratch / "request.json").write_text(json.dumps({**content, **(in_container or {})}))
 
 
 def read_ending(scratch: Path, complaint: str) -> Ending:

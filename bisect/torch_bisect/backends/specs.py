@@ -1,6 +1,8 @@
 """A trial's container, as Docker and as Podman are asked for it."""
 
 import os
+import shutil
+import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,15 +10,22 @@ from typing import Any
 
 from docker import DockerClient
 from docker.errors import create_api_error_from_http_exception
-from docker.types import DriverConfig, Mount
+from docker.types import DriverConfig, Mount, Ulimit
 from requests import HTTPError
 
 from torch_bisect.backends.files import Layer
 from torch_bisect.backends.gpu_routes import Route
+from torch_bisect.backends.limits import Limits, attainable, most_processes
 from torch_bisect.backends.mounts import Bind
 from torch_bisect.backends.owners import this_process
 
 LABEL = "torch-bisect"
+# Docker's filter of system calls lets these through only with the capability. A user other than
+# root gets the calls, and still none of the capability's rights. Podman's filter allows them.
+_CAPABILITIES = (
+    "SYS_NICE",  # get_mempolicy, set_mempolicy and mbind, for CUDA's and NCCL's host memory.
+    "SYS_PTRACE",  # pidfd_getfd, with which torch shares CUDA memory between processes.
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Spec:
     folder: Path
     route: Route
     tty: bool
+    limits: Limits
     engine: Mapping[str, Any]  # What it says of itself.
 
     def create_in_docker(self, client: DockerClient) -> str:
@@ -40,11 +50,16 @@ class Spec:
             group_add=self._groups,
             userns_mode="host",
             working_dir=str(self.folder),
-            mounts=list(map(_mount, self.mounts)),
+            mounts=list(map(self._mount, self.mounts)),
             devices=self._devices,
             device_requests=list(self.route.requests),
             network_mode="host",
             shm_size=self._shared_memory,
+            ulimits=[
+                Ulimit(name=name, soft=soft, hard=hard)
+                for name, (soft, hard) in self.limits.items()
+            ],
+            cap_add=list(_CAPABILITIES),
             security_opt=["label=disable"],  # Else SELinux refuses the mounts.
             labels={LABEL: this_process()},
             stdin_open=True,
@@ -74,7 +89,12 @@ class Spec:
             "netns": {"nsmode": "host"},
             "shm_size": self._shared_memory,
             "selinux_opts": ["disable"],
-            "r_limits": _own_limits(),
+            "r_limits": [
+                {"type": name, "soft": soft % 2**64, "hard": hard % 2**64}  # They are unsigned.
+                for name, (soft, hard) in attainable(self.limits).items()
+            ],
+            "resource_limits": {"pids": {"limit": most_processes()}},  # Else 2048 threads.
+            "hostname": socket.gethostname(),
             "labels": {LABEL: this_process()},
             "stdin": True,
             "terminal": self.tty,
@@ -109,26 +129,18 @@ class Spec:
     @property
     def _shared_memory(self) -> int:
         """As on the host. A DataLoader outgrows the usual 64 MB."""
-        return int(self.engine["MemTotal"]) // 2
+        on_host = shutil.disk_usage("/dev/shm").total if os.path.isdir("/dev/shm") else 0
+        return on_host or int(self.engine["MemTotal"]) // 2
 
-
-def _mount(one: Bind | Layer) -> Mount:
-    if isinstance(one, Bind):
-        return Mount(str(one.folder), str(one.source), type="bind", read_only=one.read_only)
-    # A volume with no name, which the engine removes with its container.
-    lower = one.upper.with_suffix(".lower")  # The folder's own name may hold a comma.
-    if not lower.is_symlink():
-        os.symlink(one.folder, lower)
-    folders = f"lowerdir={lower},upperdir={one.upper},workdir={one.work}"
-    driver = DriverConfig("local", {"type": "overlay", "device": "overlay", "o": folders})
-    return Mount(str(one.folder), None, no_copy=True, driver_config=driver)
-
-
-def _own_limits() -> list[dict[str, object]]:
-    """Podman otherwise raises these, which not every machine allows."""
-    import resource
-
-    files, own = (resource.getrlimit(r)[1] for r in (resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC))
-    most = int(Path("/proc/sys/kernel/pid_max").read_text())  # Podman lowers its own to this.
-    limits = {"nofile": files, "nproc": most if own < 0 else min(own, most)}
-    return [{"type": name, "soft": limit, "hard": limit} for name, limit in limits.items()]
+    def _mount(self, one: Bind | Layer) -> Mount:
+        if isinstance(one, Bind):
+            return Mount(str(one.folder), str(one.source), type="bind", read_only=one.read_only)
+        # A volume with no name, which the engine removes with its container.
+        lower = one.upper.with_suffix(".lower")  # The folder's own name may hold a comma.
+        if not lower.is_symlink():
+            os.symlink(one.folder, lower)
+        options = f"lowerdir={lower},upperdir={one.upper},workdir={one.work}"
+        if self._is_rootless:
+            options += ",userxattr"  # Without it, a folder that was there cannot be removed.
+        driver = DriverConfig("local", {"type": "overlay", "device": "overlay", "o": options})
+        return Mount(str(one.folder), None, no_copy=True, driver_config=driver)

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 # Each can put other code or libraries in the place of a cell's own.
 SHADOWING = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LD_PRELOAD")
+LIBRARY_PATHS = ("LD_LIBRARY_PATH", "LIBRARY_PATH")  # For the loader, and for the linker.
 # These would change what a failure looks like, or point at another environment.
 _ALSO_REMOVED = ("PYTHONINSPECT", "PYTHONSAFEPATH", "VIRTUAL_ENV", "CONDA_PREFIX")
 # These would send downloads past the cache that trials share.
@@ -73,6 +74,16 @@ def isolation(scratch: Path) -> dict[str, str | None]:
         "XDG_CACHE_HOME": str(scratch / "cache"),
         "HF_DATASETS_CACHE": str(scratch / "datasets"),  # It holds what a map() computed.
     }
+
+
+def with_library_folders(variables: Mapping[str, str], folders: Sequence[str]) -> dict[str, str]:
+    """A library path that the user passes comes first, and the driver's folders after it."""
+    joined = {
+        name: os.pathsep.join(filter(None, (variables[name], *folders)))
+        for name in LIBRARY_PATHS
+        if name in variables
+    }
+    return {**variables, **joined}
 
 
 def shadowing_notes(passed: Collection[str]) -> list[str]:

@@ -12,9 +12,9 @@ from torch_bisect.backends.copies import about_large, copy_place, copy_root
 from torch_bisect.backends.files import empty_home, make_layers, overlays_wanted, roots_of, within
 from torch_bisect.backends.processes import run_supervisor, temporary_folder
 from torch_bisect.backends.request import Request, Target, read_ending, write_request
-from torch_bisect.backends.variables import SHADOWING, isolation
+from torch_bisect.backends.variables import SHADOWING, isolation, with_library_folders
 from torch_bisect.errors import BadInputError
-from torch_bisect.host.driver import driver_files
+from torch_bisect.host.driver_files import driver_files
 from torch_bisect.host.gpus import Host
 from torch_bisect.resources import INCELL
 from torch_bisect.symptoms.symptom import Ending
@@ -30,9 +30,8 @@ class VenvBackend:
     name = "venv"
 
     def __init__(self, host: Host) -> None:
-        # On some hosts LD_LIBRARY_PATH is the only way to the driver, so that part of it is kept.
-        needed = host.driver and os.environ.get("LD_LIBRARY_PATH")
-        self._driver_files = driver_files(host.driver) if host.driver and needed else {}
+        # A trial does not get the user's LD_LIBRARY_PATH, which may be the only way to the driver.
+        self._driver_files = driver_files(host.driver)
         # The best first. One that is refused is not tried again.
         self._ways: list[Callable[[Target, Request], Ending]] = [self._in_a_bare_copy]
         if sys.platform == "linux":
@@ -120,6 +119,7 @@ class VenvBackend:
         variables["PATH"] = os.pathsep.join([str(target.python.parent), *os.get_exec_path()])
         variables["HOME"] = str(empty_home(scratch, seen_at))
         variables["PWD"] = str(request.folder)
+        passed = request.variables
         if self._driver_files:
             links = scratch / "driver"
             links.mkdir(exist_ok=True)
@@ -127,7 +127,9 @@ class VenvBackend:
                 (links / name).unlink(missing_ok=True)
                 (links / name).symlink_to(path)
             variables["LD_LIBRARY_PATH"] = str(links)
-        write_request(target, request, {**variables, **request.variables})
+            passed = {"LIBRARY_PATH": os.environ.get("LIBRARY_PATH", ""), **passed}
+            passed = with_library_folders(passed, [str(links)])
+        write_request(target, request, {**variables, **passed})
         if isinstance(plan, dict):
             whole = {**plan, "writable": request.written}
             (scratch / "confine.json").write_text(json.dumps(whole, default=str))

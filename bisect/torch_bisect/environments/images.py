@@ -27,6 +27,7 @@ _BASE = (
     "python 3.11.*",
     "gxx 12.*",
     *("bash", "coreutils", "findutils", "gawk", "grep", "gzip", "sed", "tar"),
+    "util-linux",  # Triton 2.0 runs whereis.
     *("ca-certificates", "libgomp", "libgl", "libglib", "curl", "git", "unzip", "wget"),
 )
 

@@ -1,34 +1,16 @@
 """The CUDA driver that the caller's own programs would load, and its files."""
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from torch_bisect.errors import MachineError
 from torch_bisect.resources import INCELL
 
 _STUB_LIBRARY = 34
 NO_DEVICE = 100
-
-# What libnvidia-container counts as compute and utility libraries, less OpenCL and debugging.
-_LIBRARIES = (
-    "libcuda",
-    "libdxcore",
-    "libnvidia-allocator",
-    "libnvidia-cfg",
-    "libnvidia-fatbinaryloader",
-    "libnvidia-gpucomp",
-    "libnvidia-ml",
-    "libnvidia-nscq",
-    "libnvidia-nvvm*",
-    "libnvidia-pkcs11*",
-    "libnvidia-ptxjitcompiler",
-    "libnvidia-tileiras",
-)
 
 
 @dataclass(frozen=True)
@@ -72,18 +54,3 @@ def ask_driver(variables: Mapping[str, str] | None = None) -> Driver | None:
             f"The NVIDIA driver {how} when asked for its GPUs. Check nvidia-smi, or use --gpu none."
         ) from None
     return parse_driver(asked.stdout)
-
-
-def driver_files(driver: Driver) -> dict[str, Path]:
-    """The driver's own libraries by the names they are loaded under, and none that sit by them."""
-    if driver.library is None:
-        return {}
-    cuda = Path(driver.library)
-    listed = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
-    files = {"libcuda.so.1": cuda, "libcuda.so": cuda}
-    for folder in (cuda.parent, *(Path(name) for name in listed if name)):
-        for stem in _LIBRARIES:
-            for path in sorted(folder.glob(f"{stem}.so*")):
-                if path.is_file() and path.parent.name != "stubs":
-                    files.setdefault(path.name, path.resolve())
-    return files

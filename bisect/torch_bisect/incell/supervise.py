@@ -17,7 +17,7 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional
 
 KEPT_HEAD = 256 * 1024
 KEPT_TAIL = 1024 * 1024
@@ -95,7 +95,8 @@ def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]
     if sys.platform != "win32":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump of torch is gigabytes.
+        # A core dump of torch is gigabytes.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
@@ -138,11 +139,33 @@ def hand_over(command: List[str]) -> Dict[str, Any]:
     return {"seconds": 0, "status": subprocess.call(command)}
 
 
+def take_on(limits: Dict[str, List[int]], umask: Optional[int], cpus: List[int]) -> None:
+    """A container has its engine's settings, and these are the user's."""
+    import resource
+
+    for name, (soft, hard) in limits.items():
+        number = getattr(resource, "RLIMIT_" + name.upper())
+        try:
+            resource.setrlimit(number, (soft, hard))
+        except ValueError:  # The engine's hard limit is lower. backends/limits.py reports that.
+            most = resource.getrlimit(number)[1]
+            resource.setrlimit(number, (soft if 0 <= soft < most else most, most))
+    if umask is not None:
+        os.umask(umask)
+    with suppress(OSError):  # An engine in a virtual machine has other CPUs.
+        os.sched_setaffinity(0, cpus)
+
+
 def main(folder: str) -> None:
     with open(os.path.join(folder, "request.json")) as file:
         request = json.load(file)
-    for name, value in (request.get("prefixes") or {}).items():
-        os.environ[name] = ":".join(filter(None, (value, os.environ.get(name))))
+    for name, first in request.get("prefixes", {}).items():
+        images_own = os.environ.pop(name, "").split(":")
+        kept = [one for one in images_own if one and one not in request["hidden_folders"]]
+        if first or kept:
+            os.environ[name] = ":".join(first + kept)
+    if "inherited" in request:
+        take_on(**request["inherited"])
     # Only the command gets the cell's variables, and None removes one.
     for name, value in request["variables"].items():
         os.environ.pop(name, None)

@@ -86,7 +86,7 @@ def investigate(
             pool = LocalPool(options, store, progress, stack)
         host, plan, own = pool.host, checked_plan(pool.host.machine), places_of_its_own()
         places = stack.enter_context(with_weights(store, own))
-        pool.open_backends(plan.cells)
+        pool.open_backends(plan.cells, (repro.cwd, *own.shared, *own.writable))
         variables = steering(for_this_host=not options.on_slurm) | host.variables | passed
         kit = Kit(repro, places, variables, options.timeout)
         must_probe = _names_unknown_version(options, plan.cells)

@@ -53,7 +53,9 @@ def open_shell(
     try:
         with ExitStack() as stack:
             with watch() as progress:
-                backends = stack.enter_context(open_backends(backend, [cell], host, progress))
+                backends = stack.enter_context(
+                    open_backends(backend, [cell], host, progress, own.writable)
+                )
                 target = existing_target(cell)
                 if cell.is_build:
                     installer = Installer(store, progress, backends.main.name != "venv")

@@ -102,9 +102,10 @@ def open_meter(
     progress: Progress,
 ) -> Iterator[Meter]:
     store = Store.from_settings()
+    own_places = find_places(repro, {}) if repro else Places()
     with (
-        open_backends(backend, cells, host, progress) as backends,
-        with_weights(store, find_places(repro, {}) if repro else Places()) as places,
+        open_backends(backend, cells, host, progress, own_places.shared) as backends,
+        with_weights(store, own_places) as places,
     ):
         for note in backends.notes:
             progress.say(note)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from pathlib import Path
 
 from torch_bisect.backends.choose import open_backends
 from torch_bisect.backends.owners import boot
@@ -47,9 +48,9 @@ class LocalPool:
             self._shares = alike[: self._size]
         self._size = min(self._size, len(self._shares))
 
-    def open_backends(self, cells: Sequence[Cell]) -> None:
+    def open_backends(self, cells: Sequence[Cell], paths: Sequence[Path] = ()) -> None:
         stack, options, stopper = self._stack, self._options, Stopper()
-        opening = open_backends(options.backend, cells, self.host, self._progress)
+        opening = open_backends(options.backend, cells, self.host, self._progress, paths)
         backends = stack.enter_context(opening)
         self.name, self.notes = backends.main.name, [*backends.notes, *self.notes]
         self.conditions = (self.host, boot(), self.name, backends.notes, options.gpus_per_trial)

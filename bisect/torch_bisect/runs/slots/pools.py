@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 from torch_bisect.backends.request import StartError, Target
@@ -61,7 +62,7 @@ class Pool(Protocol):
     alone: Site | None  # If trials run in turn on this machine, each with every card.
     conditions: object  # While these hold, so does a probe's answer. None if that is unknown.
 
-    def open_backends(self, cells: Sequence[Cell]) -> None: ...
+    def open_backends(self, cells: Sequence[Cell], paths: Sequence[Path] = ()) -> None: ...
 
     def reach(self, target: Target) -> Target:
         """As the slots can use it."""

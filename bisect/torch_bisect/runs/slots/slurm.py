@@ -99,7 +99,8 @@ class SlurmPool:
                 f"--sbatch exclude={first.node} avoids that node."
             )
 
-    def open_backends(self, cells: Sequence[Cell]) -> None:
+    def open_backends(self, cells: Sequence[Cell], paths: Sequence[Path] = ()) -> None:
+        """That the nodes see the user's paths has been checked already."""
         choice, image = self._options.cluster.node_backend, any(cell.image for cell in cells)
         why = (
             "--node-backend says so" if choice == "venv" else "the nodes have no apptainer on PATH"

@@ -137,6 +137,8 @@ class _Worker:
         venv = VenvBackend(self._host)
         if image is None:
             return Backends(venv, venv)
-        apptainer = ApptainerBackend(self._host, lambda name: Path(name) if name else image)
+        apptainer = ApptainerBackend(
+            self._host, lambda name: Path(name) if name else image, self._store
+        )
         route = f"The GPU reaches containers through {apptainer.route.name}."
-        return Backends(apptainer, venv, (route,) * self._host.has_gpu)
+        return Backends(apptainer, venv, (route,) * self._host.has_gpu + tuple(apptainer.notes))

@@ -93,7 +93,7 @@ class Spec:
                 {"type": name, "soft": soft % 2**64, "hard": hard % 2**64}  # They are unsigned.
                 for name, (soft, hard) in attainable(self.limits).items()
             ],
-            "resource_limits": {"pids": {"limit": most_processes()}},  # Else 2048 threads.
+            "resource_limits": {"pids": {"limit": most_processes()}} if self._has_cgroups else None,
             "hostname": socket.gethostname(),
             "labels": {LABEL: this_process()},
             "stdin": True,
@@ -113,6 +113,12 @@ class Spec:
         """Then the container's root is the calling user."""
         options = self.engine.get("SecurityOptions") or ()
         return bool(self.engine.get("Rootless")) or any("rootless" in one for one in options)
+
+    @property
+    def _has_cgroups(self) -> bool:
+        """If so, Podman allows 2048 threads unless told otherwise. If not, it refuses any limit."""
+        kind = self.engine.get("CgroupDriver"), self.engine.get("CgroupVersion")
+        return not self._is_rootless or kind == ("systemd", "2")
 
     @property
     def _user(self) -> str:

@@ -84,6 +84,9 @@ def main(target: str) -> None:
     elif target in ("bench", "soak"):
         set_up("bench", "--editable", ".[bench]")
         command = ["-E", "-s", str(ROOT / "scripts" / "stress" / f"{target}.py")]
+    elif target == "gpu-proof":
+        set_up("torch-bisect", "--editable", ".")
+        command = ["-I", str(ROOT / "scripts" / "gpu_proof" / "pack.py")]
     else:
         set_up("torch-bisect", "--editable", ".")
         words = bisect_arguments(given) if target == "bisect" else [target]

@@ -19,11 +19,14 @@ from torch_bisect.resources import shipped
 _LONGEST_STEP = 3600
 
 
+def base_tag() -> str:
+    """It follows the Dockerfile's content. scripts/test-engine.sh makes the same tag."""
+    digest = hashlib.sha256((shipped("images") / "Dockerfile").read_bytes()).hexdigest()
+    return f"torch-bisect-base:{digest[:12]}"
+
+
 def base_image(client: DockerClient, progress: Progress) -> Image:
-    """Its tag follows the Dockerfile's content; scripts/test-engine.sh makes the same tag."""
-    folder = shipped("images")
-    digest = hashlib.sha256((folder / "Dockerfile").read_bytes()).hexdigest()
-    tag = f"torch-bisect-base:{digest[:12]}"
+    folder, tag = shipped("images"), base_tag()
     try:
         return client.images.get(tag)
     except ImageNotFound:

@@ -27,9 +27,11 @@ from torch_bisect.matrix.expand import expand
 from torch_bisect.matrix.offer import Offer
 from torch_bisect.matrix.parse import Entry
 
+SKIPPED = "torch-bisect/skipped"  # A key in pytest's cache.
 LONGEST = [
     f"test_{name}"
     for name in (
+        "gpu_proof",
         "real_wheels",
         "situations",
         "slurm",
@@ -50,13 +52,24 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that take the longest")
+    parser.addoption("--last-skipped", action="store_true", help="run what the last run skipped")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    skipped = terminalreporter.stats.get("skipped", ())
+    config.cache.set(SKIPPED, [report.nodeid for report in skipped])
 
 
 def pytest_collection_modifyitems(config, items):
+    def keep(is_wanted):
+        config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+        items[:] = filter(is_wanted, items)
+
     if not config.getoption("--slow"):
-        slow = [item for item in items if item.get_closest_marker("slow")]
-        items[:] = [item for item in items if item not in slow]
-        config.hook.pytest_deselected(items=slow)
+        keep(lambda item: not item.get_closest_marker("slow"))
+    if config.getoption("--last-skipped"):
+        skipped = config.cache.get(SKIPPED, [])
+        keep(lambda item: item.nodeid in skipped)
     # So that no process is left with a long file at the end.
     items.sort(key=lambda item: [*LONGEST, item.path.stem].index(item.path.stem))
 

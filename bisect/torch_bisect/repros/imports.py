@@ -1,6 +1,5 @@
 """The modules that a repro imports, and the packages that have them."""
 
-import ast
 import os
 import re
 import shlex
@@ -8,7 +7,7 @@ import sys
 from collections.abc import Iterable
 
 from torch_bisect.repros.repro import Repro
-from torch_bisect.symptoms.statements import nodes_of
+from torch_bisect.symptoms.statements import outline_of
 
 # Where a package's name is not its module's.
 _PACKAGES = {
@@ -83,14 +82,12 @@ def imported_by(repro: Repro, surely: bool) -> list[str]:
 
     `surely` leaves out those in a function, a condition or a `try`.
     """
-    names: list[str] = []
-    for source in _sources(repro, surely):
-        nodes = list(nodes_of(source))
-        for node in getattr(nodes[0], "body", ()) if surely and nodes else nodes:
-            if isinstance(node, ast.Import):
-                names += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                names.append(node.module)
+    names = (
+        imported.module
+        for source in _sources(repro, surely)
+        for imported in outline_of(source).imports
+        if not imported.level and (imported.is_at_top or not surely)
+    )
     tops = dict.fromkeys(name.partition(".")[0] for name in names)
     return [name for name in tops if is_a_package(name) and not is_own(name, repro)]
 

@@ -1,6 +1,5 @@
 """What the user typed becomes a repro: a script, notebook, log, module, test or command."""
 
-import ast
 import os
 import re
 import shlex
@@ -13,7 +12,7 @@ from torch_bisect.errors import BadInputError, nearest
 from torch_bisect.repros.places import folder_to_run_in
 from torch_bisect.repros.repro import Repro, files_of_module
 from torch_bisect.symptoms.cuda import snippet_in
-from torch_bisect.symptoms.statements import nodes_of
+from torch_bisect.symptoms.statements import outline_of
 from torch_bisect.texts import read_file
 
 _LOG_MEGABYTES = 200
@@ -101,9 +100,8 @@ def _from_file(given: str, named: Path, arguments: tuple[str, ...], cwd: Path) -
         )
     if suffix in (".sh", ".bash") or re.match(r"#!.*\b(ba|da|z)?sh\b", text):
         repro = _from_command("bash", (os.path.relpath(path, cwd), *arguments), cwd)
-        named_in_it = (
-            top / word for word in re.findall(r"[\w./-]+\.py\b", text) for top in (cwd, path.parent)
-        )
+        scripts = re.findall(r"(?<![\w./-])[\w./-]+\.py\b", text)
+        named_in_it = (top / script for script in scripts for top in (cwd, path.parent))
         return replace(repro, entries=(*repro.entries, *filter(os.path.isfile, named_in_it)))
     if _only_defines_tests(path):
         return _pytest((os.path.relpath(path, cwd), *arguments), cwd)
@@ -173,8 +171,8 @@ def _check_test(path: Path, test: str) -> None:
 
 def _only_defines_tests(path: Path) -> bool:
     """Run as a script, such a file would pass in every cell."""
-    nodes = list(nodes_of(path.read_bytes())) if re.match(r"test_|.*_test$", path.stem) else []
-    tests = {n.name for n in nodes if isinstance(n, ast.FunctionDef) and n.name.startswith("test")}
-    used = {n.id for n in nodes if isinstance(n, ast.Name)}
-    used |= {n.attr for n in nodes if isinstance(n, ast.Attribute)}
-    return bool(tests) and not used.intersection({*tests, "__name__", "main", "run_tests"})
+    if not re.match(r"test_|.*_test$", path.stem):
+        return False
+    outline = outline_of(path.read_bytes())
+    tests = {name for name in outline.functions if name.startswith("test")}
+    return bool(tests) and not outline.used_names & {*tests, "__name__", "main", "run_tests"}

@@ -1,6 +1,5 @@
 """The files that a repro must see, and the folder that it runs in."""
 
-import ast
 import os
 import re
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from torch_bisect.errors import BadInputError
 from torch_bisect.repros.repro import Repro
-from torch_bisect.symptoms.statements import nodes_of
+from torch_bisect.symptoms.statements import outline_of
 
 # A path that is only mentioned must not bring the host's own programs and libraries along.
 _OF_THE_SYSTEM = re.compile(r"/((bin|boot|etc|lib\w*|run|sbin|usr|var/(lib|run))(/.*)?|home|opt)?")
@@ -64,7 +63,8 @@ def find_places(
     loose = [Path(text) for text in texts if text.startswith(str(temporary)) and "\0" not in text]
     visible = [p for p in loose if temporary in (p, p.parent) and not os.path.isdir(p)]
     visible += [temporary / "anything"] * (temporary in loose)
-    own += [path for path in mentioned if path not in (*visible, temporary)]
+    only_visible = {*visible, temporary}
+    own += [path for path in mentioned if path not in only_visible]
     return Places(tuple(dict.fromkeys(own)), tuple(dict.fromkeys(visible)), kept)
 
 
@@ -103,13 +103,7 @@ def strings_in(sources: Mapping[Path, bytes]) -> Iterator[str]:
     for path, source in sources.items():
         if path.suffix in (".sh", ".bash"):
             yield from _words_in(source.decode(errors="replace"))
-        for node in nodes_of(source):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                yield node.value
-            elif isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant):
-                call = node.left.func if isinstance(node.left, ast.Call) else None
-                if isinstance(call, ast.Attribute) and call.attr == "home":
-                    yield f"~/{node.right.value!s}"
+        yield from outline_of(source).strings
 
 
 def _in_settings(paths: Iterable[Path]) -> Iterator[str]:

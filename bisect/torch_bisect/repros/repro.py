@@ -1,7 +1,7 @@
 """A repro of any kind, and the modules of the user's that it imports."""
 
-import ast
 import hashlib
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from torch_bisect.resources import INCELL
-from torch_bisect.symptoms.statements import nodes_of, statement_start
+from torch_bisect.symptoms.statements import outline_of, statement_start
 
 Kind = Literal["script", "notebook", "snippet", "module", "pytest", "command"]
 
@@ -73,9 +73,10 @@ class Repro:
     def sources(self) -> dict[Path, bytes]:
         """Of a notebook only the code counts, as Jupyter saves its outputs by itself."""
         sources: dict[Path, bytes] = {}
-        waiting = list(self.entries)
+        waiting, tried = list(self.entries), set()
         for path in waiting:
-            if path not in sources:
+            if path not in tried:
+                tried.add(path)
                 with suppress(OSError):
                     sources[path] = self._source(path)
                     waiting += self._imported_by(path, sources[path])
@@ -110,14 +111,11 @@ class Repro:
     def _imported_by(self, path: Path, source: bytes) -> Iterator[Path]:
         # Scripts in a subfolder often put the current folder on sys.path.
         roots = dict.fromkeys([self.folder, self.cwd, self.project[-1], self.project[-1] / "src"])
-        for node in nodes_of(source):
-            if isinstance(node, ast.Import):
-                tops, names = list(roots), [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.level <= len(path.parents):
-                tops = [path.parents[node.level - 1]] if node.level else list(roots)
-                names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
-            else:
+        for imported in outline_of(source).imports:
+            if imported.level > len(path.parents):
                 continue
+            tops = [path.parents[imported.level - 1]] if imported.level else list(roots)
+            names = [f"{imported.module}.{name}" for name in imported.names] or [imported.module]
             for top, name in product(tops, names):
                 yield from files_of_module(name, top)
 
@@ -127,3 +125,5 @@ def files_of_module(name: str, top: Path) -> Iterator[Path]:
     for part in filter(None, name.split(".")):
         top /= part
         yield from (top.with_suffix(".py"), top / "__init__.py")
+        if not os.path.isdir(top):
+            return

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from torch_bisect.symptoms.statements import nodes_of
+from torch_bisect.symptoms.statements import outline_of
 
 Family = Literal["driver_too_old", "no_code_for_gpu", "no_gpu", "out_of_memory", "asynchronous"]
 
@@ -90,6 +90,6 @@ def snippet_in(output: str) -> str | None:
         code = list(dict.fromkeys(found[1] for found in marked if found))
         if _LAST_LINE in code:
             snippet = "".join(f"{line}\n" for line in code[: code.index(_LAST_LINE) + 1])
-            if nodes_of(snippet.encode(errors="replace")):
+            if outline_of(snippet.encode(errors="replace")).statements:
                 return snippet
     return None

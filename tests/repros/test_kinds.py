@@ -11,21 +11,6 @@ from torch_bisect.errors import BadInputError
 from torch_bisect.repros.kinds import read_repro
 
 IN_C1 = "import os; assert os.environ['TORCH_BISECT_CELL'] != 'c1'"
-SNIPPET = """import torch
-torch.backends.cudnn.benchmark = False
-data = torch.randn([8, 1, 16, 16], dtype=torch.half, device='cuda', requires_grad=True)
-net = torch.nn.Conv2d(1, 8, kernel_size=[5, 5], padding=[0, 0], groups=1)
-net = net.cuda().half()
-out = net(data)
-out.backward(torch.randn_like(out))
-torch.cuda.synchronize()
-"""
-LOG = f"""RuntimeError: cuDNN error: CUDNN_STATUS_INTERNAL_ERROR
-You can try to repro this exception using the following code snippet. If that doesn't, say so.
-
-{SNIPPET}
-ConvolutionParams
-"""
 
 
 def symptoms(report):
@@ -71,14 +56,13 @@ def test_what_is_typed_is_recognised(given, arguments, kind, words):
         ("test_a.py::test_c", "has no test test_c. Did you mean 'test_b'?"),
         ("python -m pkg.trian", "no module pkg.trian"),
         ("python -m a.py", "takes a module's name"),
-        ("cut.log", "no whole snippet"),
         (sys.executable, "each cell has its own"),
     ],
 )
 def test_what_cannot_be_run_is_refused_with_its_cause(given, said):
     in_r = json.loads(notebook("1")) | {"metadata": {"kernelspec": {"language": "R"}}}
     write_files({"train.ipynb": "import x", "list.ipynb": "[]", "deep.ipynb": "[" * 10**6})
-    write_files({"r.ipynb": json.dumps(in_r), "empty.ipynb": notebook(), "cut.log": LOG[:300]})
+    write_files({"r.ipynb": json.dumps(in_r), "empty.ipynb": notebook()})
     write_files({"test_a.py": "def test_b(): pass", "pkg/__init__.py": ""})
     with pytest.raises(BadInputError) as refusal:
         read_repro(given)
@@ -161,23 +145,6 @@ def test_a_pytest_id_gives_its_own_exception_and_a_skipped_test_is_no_pass(one_b
     )
     assert (passed["outcome"], skipped["outcome"]) == ("pass", "skip")
     assert failed["symptom"].startswith("RuntimeError at test_a.py:5: shape '[1]' is invalid")
-
-
-@pytest.mark.parametrize(
-    "mark", ["", "> ", "    ", "[rank{rank}]: ", "2026-01-02 10:00:0{rank} E "]
-)
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_cudnns_snippet_is_lifted_from_a_log(mark, encoding):
-    lines = [mark.format(rank=rank) + line for line in LOG.splitlines() for rank in (0, 1)]
-    Path("job.out").write_bytes("\r\n".join(lines).encode(encoding))
-    assert read_repro("job.out").code == SNIPPET
-
-
-def test_the_snippet_runs_as_the_repro(two_cells):
-    write_files({"error.txt": LOG})
-    said = cli("run", "error.txt", *two_cells).stdout
-    assert "The repro is cuDNN's snippet from error.txt" in said
-    assert "at error.txt:3" in said
 
 
 def test_a_script_runs_where_its_files_are(two_cells, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from torch_bisect.symptoms.cuda import read_shortage, snippet_in
+from torch_bisect.symptoms.cuda import read_shortage
 from torch_bisect.symptoms.outputs import compare_outputs, kept_output
 
 
@@ -83,9 +83,3 @@ def test_an_out_of_memory_error_says_what_others_hold(holders, others):
     shortage = read_shortage(said)
     assert (shortage.gpu, shortage.wanted, shortage.total) == (1, 2**21, 2**33)
     assert shortage.others == others * 2**30
-
-
-def test_cudnns_snippet_is_lifted_from_a_ranks_log():
-    code = "import torch\nout = net(data)\ntorch.cuda.synchronize()\n"
-    log = f"repro this exception using the following code snippet. If not...\n\n{code}\nParams"
-    assert snippet_in("".join(f"[rank0]: {x}" for x in log.splitlines(keepends=True))) == code

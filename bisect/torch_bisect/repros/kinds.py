@@ -11,12 +11,15 @@ from pathlib import Path
 from torch_bisect.errors import BadInputError, nearest
 from torch_bisect.repros.places import folder_to_run_in
 from torch_bisect.repros.repro import Repro, files_of_module
-from torch_bisect.symptoms.cuda import snippet_in
+from torch_bisect.symptoms.snippets import RefusedSnippetError, announces_snippet, read_snippet
 from torch_bisect.symptoms.statements import outline_of
 from torch_bisect.texts import read_file
 
 _LOG_MEGABYTES = 200
-_LOGS = (".err", ".log", ".md", ".out", ".stderr", ".txt")
+# Also a log that was rotated (job.log.1), and one of PBS or Grid Engine (job.o1234).
+_NAME_OF_A_LOG = re.compile(
+    r"(\.(md|txt|[eo]\d+)|(^|\.)(err|log|out|output|stderr|stdout))([.-]\d+){0,6}$", re.IGNORECASE
+)
 _NO_REPRO = (".json", ".toml", ".yaml", ".yml")
 _PYTHON = re.compile(r"(python|py)[\d.]*(\.exe)?")
 _LAUNCHERS = ("accelerate", "deepspeed", "fabric", "lightning", "pytest", "torchrun")
@@ -82,6 +85,9 @@ def _from_file(given: str, named: Path, arguments: tuple[str, ...], cwd: Path) -
             f"The repro {given} cannot be read: it must be a file, and open to you."
         )
     suffix = path.suffix.lower()
+    # A link that is named as a log must not lead to a script that is then run.
+    if _NAME_OF_A_LOG.search(named.name) or _NAME_OF_A_LOG.search(path.name):
+        return _from_log(given, path, read_file(path, _LOG_MEGABYTES), cwd)
     if suffix in _NO_REPRO:
         raise BadInputError(
             f"The repro must be a script, a notebook or a log, not a {suffix} file."
@@ -91,13 +97,8 @@ def _from_file(given: str, named: Path, arguments: tuple[str, ...], cwd: Path) -
 
         return read_notebook(path, arguments, cwd)
     text = read_file(path, _LOG_MEGABYTES)
-    if suffix != ".py" and (snippet := snippet_in(text)):
-        return Repro("snippet", str(path), (), (path,), cwd, snippet)
-    if suffix in _LOGS:
-        raise BadInputError(
-            f"{given} is not a script, and holds no whole snippet of cuDNN's ('You can try to "
-            f"repro this exception using...'). To diagnose it: torch-bisect doctor {given}"
-        )
+    if suffix not in (".py", ".sh", ".bash") and announces_snippet(text):
+        return _from_log(given, path, text, cwd)
     if suffix in (".sh", ".bash") or re.match(r"#!.*\b(ba|da|z)?sh\b", text):
         repro = _from_command("bash", (os.path.relpath(path, cwd), *arguments), cwd)
         scripts = re.findall(r"(?<![\w./-])[\w./-]+\.py\b", text)
@@ -106,6 +107,23 @@ def _from_file(given: str, named: Path, arguments: tuple[str, ...], cwd: Path) -
     if _only_defines_tests(path):
         return _pytest((os.path.relpath(path, cwd), *arguments), cwd)
     return Repro("script", str(path), arguments, (path,), cwd)
+
+
+def _from_log(given: str, path: Path, text: str, cwd: Path) -> Repro:
+    to_diagnose = f"To diagnose the log: torch-bisect doctor {shlex.quote(given)}"
+    try:
+        snippet = read_snippet(text)
+    except RefusedSnippetError as refusal:
+        raise BadInputError(
+            f"cuDNN's snippet in {given} was not run, because {refusal}\n"
+            f"To run code that you have read and trust, save it as a .py file. {to_diagnose}"
+        ) from None
+    if snippet is None:
+        raise BadInputError(
+            f"{given} is not a script, and holds no whole snippet of cuDNN's ('You can try to "
+            f"repro this exception using...'). {to_diagnose}"
+        )
+    return Repro("snippet", str(path), (), (path,), cwd, snippet)
 
 
 def _from_command(program: str, arguments: tuple[str, ...], cwd: Path) -> Repro:

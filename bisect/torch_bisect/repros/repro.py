@@ -42,6 +42,11 @@ class Repro:
     def folder(self) -> Path:
         return self.path.parent if self.entries else self.cwd
 
+    @property
+    def import_folder(self) -> Path:
+        """Where its imports are sought first. What lies beside a log is not the user's code."""
+        return Path(os.devnull) if self.kind == "snippet" else self.folder
+
     @cached_property
     def project(self) -> list[Path]:
         """Its folder, and those above it up to the top of its project."""
@@ -72,6 +77,8 @@ class Repro:
 
     def sources(self) -> dict[Path, bytes]:
         """Of a notebook only the code counts, as Jupyter saves its outputs by itself."""
+        if self.kind == "snippet":
+            return {self.path: self._source(self.path)}
         sources: dict[Path, bytes] = {}
         waiting, tried = list(self.entries), set()
         for path in waiting:

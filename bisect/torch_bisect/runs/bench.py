@@ -60,7 +60,7 @@ class Bench:
     stopper: Stopper = field(default_factory=Stopper)
 
     def probe(self, cell: Cell, target: Target) -> Facts:
-        script = (str(INCELL / "probe.py"), str(self.repro.folder))
+        script = (str(INCELL / "probe.py"), str(self.repro.import_folder))
         ending = self._execute(cell, target, script, _PROBE_SECONDS)
         _, mark, answer = ending.stdout.rpartition(_PROBE_MARK)
         if not mark:

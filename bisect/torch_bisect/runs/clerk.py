@@ -23,7 +23,7 @@ from torch_bisect.runs.slots.sites import Attempted
 from torch_bisect.runs.targets import Targets
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.steps import trials_left
-from torch_bisect.symptoms.cuda import snippet_in
+from torch_bisect.symptoms.snippets import snippet_in
 from torch_bisect.symptoms.symptom import Ending, Symptom, read_symptom
 
 _WAITS_FOR_MEMORY = (2, 8)  # Seconds before each further try. Then the cell is skipped.

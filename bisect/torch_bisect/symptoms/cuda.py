@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from torch_bisect.symptoms.statements import outline_of
-
 Family = Literal["driver_too_old", "no_code_for_gpu", "no_gpu", "out_of_memory", "asynchronous"]
 
 # The first match wins.
@@ -33,8 +31,6 @@ _FROM_A_LIBRARY = re.compile(
     r"|unable to find an engine",
     re.IGNORECASE,
 )
-_SNIPPET_LINES = 40
-_LAST_LINE = "torch.cuda.synchronize()"
 
 
 def cuda_family(message: str) -> Family | None:
@@ -73,23 +69,3 @@ def read_shortage(message: str) -> Shortage:
     others = listed if "this process has" in message else listed[:-1]
     wanted = max(sizes("Tried to allocate SIZE"), default=None)
     return Shortage(int(gpu[1]) if gpu else 0, wanted, max(total, default=None), sum(others))
-
-
-def snippet_in(output: str) -> str | None:
-    """The small script that a cuDNN error prints to repeat itself."""
-    for start in re.finditer("using the following code snippet", output, re.IGNORECASE):
-        text = re.sub(r"\x1b\[[0-9;]*m|\0", "", output[start.end() : start.end() + 20_000])
-        text = re.sub("[\u2018\u2019]", "'", text).replace("\xa0", " ")  # As a forum shows it.
-        lines = [line.rstrip() for line in text.splitlines()[1 : 2 * _SNIPPET_LINES]]
-        first = next((n for n, line in enumerate(lines) if line.endswith("import torch")), None)
-        if first is None:
-            continue
-        # A launcher or a logger puts its mark before each line, and several ranks print at once.
-        mark = re.sub(r"\d+", r"\\d+", re.escape(lines[first].removesuffix("import torch")))
-        marked = (re.fullmatch(f"{mark}(.+)", line) for line in lines[first:])
-        code = list(dict.fromkeys(found[1] for found in marked if found))
-        if _LAST_LINE in code:
-            snippet = "".join(f"{line}\n" for line in code[: code.index(_LAST_LINE) + 1])
-            if outline_of(snippet.encode(errors="replace")).statements:
-                return snippet
-    return None

@@ -73,7 +73,7 @@ class Journal:
             journal = cls(path.parent, started)
             for number, line in enumerate(lines, 1):  # noqa: B007 (named in the error below)
                 journal._take(_RECORD.validate_python(json.loads(line)), len(line) + 1)
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, RecursionError):
             raise BadInputError(f"{path} is damaged at line {number}.") from None
         return journal
 

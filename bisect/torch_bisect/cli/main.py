@@ -4,12 +4,14 @@ import io
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
 from torch_bisect.errors import EXIT_INTERRUPTED, FatalError, MachineError
 from torch_bisect.reports.plain import printable
+from torch_bisect.writing import check_free
 
 # Each is the function of the same name in the module of the same name.
 _COMMANDS = (
@@ -24,6 +26,11 @@ _COMMANDS = (
     "snapshot",
     "cache",
     "gpu-check",
+)
+_COMPLETION_FILES = (
+    ".bash_completions/torch-bisect.sh",
+    ".zfunc/_torch-bisect",
+    ".config/fish/completions/torch-bisect.fish",
 )
 
 
@@ -66,6 +73,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if "--install-completion" in sys.argv[1:2]:
+            _check_completion_files()
         _app("".join(sys.argv[1:2]))(prog_name="torch-bisect")
     except KeyboardInterrupt:
         sys.exit(EXIT_INTERRUPTED)
@@ -74,6 +83,16 @@ def main() -> None:
     except OSError as error:
         _fail(
             MachineError(f"{error.strerror or error}{f': {error.filename}' * bool(error.filename)}")
+        )
+
+
+def _check_completion_files() -> None:
+    """Typer writes one of these without looking at what is there."""
+    for name in _COMPLETION_FILES:
+        check_free(
+            Path.home() / name,
+            is_ours=lambda path: b"_TORCH_BISECT_COMPLETE" in path.read_bytes(),
+            remedy="Move it away, or use --show-completion.",
         )
 
 

@@ -7,8 +7,9 @@ import typer
 from typer import Argument, Option
 
 from torch_bisect.cli.completion import runs
-from torch_bisect.reports.formats import Format, render
+from torch_bisect.reports.formats import Format, is_report, render
 from torch_bisect.runs.folders import find_run
+from torch_bisect.writing import write_file
 
 
 def report(
@@ -30,4 +31,5 @@ def report(
     if output is None:
         typer.echo(text)
     else:
-        output.expanduser().write_text(text + "\n", encoding="utf-8")
+        remedy = "Only an earlier report is replaced, so give another --output."
+        write_file(output.expanduser(), text + "\n", is_report, remedy)

@@ -1,7 +1,7 @@
 """Where runs are kept, and which one a command means."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from torch_bisect.errors import BadInputError, MachineError, nearest
 from torch_bisect.progress import Progress
 from torch_bisect.runs.journal import FILE_NAME, Journal
 from torch_bisect.runs.records import Started
+from torch_bisect.writing import write_file
 
 RUNS = Path(".torch-bisect")
 
@@ -18,7 +19,8 @@ RUNS = Path(".torch-bisect")
 def runs_folder() -> Path:
     try:
         RUNS.mkdir(exist_ok=True)
-        (RUNS / ".gitignore").write_text("*\n")
+        with suppress(FileExistsError), (RUNS / ".gitignore").open("x") as file:
+            file.write("*\n")
     except OSError as error:
         raise MachineError(
             f"Cannot keep runs in {RUNS.absolute()}: {error.strerror}. Change to another folder."
@@ -71,10 +73,8 @@ def open_run(key: str, started: Started, progress: Progress) -> Iterator[Journal
 
 
 def write_whole(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
+    """For a file in a run's own folder, where an interrupted run may have left an earlier one."""
+    write_file(path, text, is_ours=lambda _: True)
 
 
 def _new_folder(key: str, started: Started) -> Path:
@@ -82,7 +82,7 @@ def _new_folder(key: str, started: Started) -> Path:
     for number in count():
         folder = runs_folder() / f"{stamp}{f'.{number}' if number else ''}-{key}"
         try:
-            folder.mkdir()
+            folder.mkdir(mode=0o700)
             break
         except FileExistsError:
             continue

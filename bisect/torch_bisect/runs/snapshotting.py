@@ -22,8 +22,9 @@ from torch_bisect.host.gpus import find_host
 from torch_bisect.host.installed import Installed, ask_python
 from torch_bisect.matrix.versions import parse_version
 from torch_bisect.resources import INCELL
-from torch_bisect.runs.folders import runs_folder, write_whole
+from torch_bisect.runs.folders import runs_folder
 from torch_bisect.runs.snapshots import NO_PART, SNAPSHOTS, limits_of
+from torch_bisect.writing import write_file
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,7 @@ def take_snapshot(name: str | None = None, python: str | None = None) -> Taken:
     path = Path(name).expanduser() if is_path else runs_folder() / SNAPSHOTS / f"{name}.json"
     if not is_path and parse_version(name):
         raise BadInputError(f"'{name}' would be taken for a torch version. Give another name.")
-    if path.exists():
-        raise BadInputError(f"{path} exists, and is left as it is. Give another name.")
-    write_whole(path, snapshot_json(snapshot) + "\n")
+    write_file(path, snapshot_json(snapshot) + "\n", remedy="Give another name.")
     notes = list(limits_of(snapshot, name))
     if any(one["name"] == "torch" and one["installer"] == "conda" for one in found.values()):
         notes.append("This torch is conda's. It will be rebuilt from the wheel with its CUDA.")

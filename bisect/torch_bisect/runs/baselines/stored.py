@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -13,9 +12,12 @@ from pydantic import TypeAdapter
 from torch_bisect.errors import BadInputError
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.runs.records import Facts
+from torch_bisect.texts import read_file
+from torch_bisect.writing import check_free, write_file
 
 FORMAT = 1
 _MOST_BYTES = 50_000_000
+_REMEDY = "It is not a driver baseline, so give --record another name."
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,9 @@ def read_baseline(path: Path) -> Baseline:
 
 def check_writable(path: Path) -> None:
     """Before the minutes that a recording takes."""
-    if path.exists() and path.stat().st_size:
-        try:
-            read_baseline(path)
-        except BadInputError as error:
-            raise BadInputError(
-                f"{error} It is left as it is: give --record another name."
-            ) from None
+    check_free(path, _is_baseline, _REMEDY)
+    if _is_baseline(path):
+        check_free(_previous(path), _is_baseline, _REMEDY)
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise BadInputError(f"Cannot write {path}: its folder is missing or read-only.")
 
@@ -83,10 +81,20 @@ def check_writable(path: Path) -> None:
 def write_baseline(path: Path, baseline: Baseline) -> Path | None:
     """Returns where an earlier one was kept. It cannot be made again once the driver is gone."""
     content = _BASELINE.dump_python(baseline)
-    partial, kept = (path.with_name(path.name + end) for end in (".partial", ".previous"))
-    partial.write_text(json.dumps(content, indent=1, default=lambda time: time.isoformat()) + "\n")
-    had_one = path.exists() and path.stat().st_size > 0
-    if had_one:
-        shutil.copy2(path, kept)
-    partial.replace(path)
-    return kept if had_one else None
+    text = json.dumps(content, indent=1, default=lambda time: time.isoformat()) + "\n"
+    kept = _previous(path) if _is_baseline(path) else None
+    if kept:
+        write_file(kept, read_file(path, _MOST_BYTES // 10**6), _is_baseline, _REMEDY)
+    write_file(path, text, _is_baseline, _REMEDY)
+    return kept
+
+
+def _previous(path: Path) -> Path:
+    return path.with_name(f"{path.name}.previous")
+
+
+def _is_baseline(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(read_baseline(path))
+    except BadInputError:
+        return False

@@ -29,10 +29,12 @@ from torch_bisect.resources import shipped
 from torch_bisect.runs.chosen import SIDES, Chosen, at, choose_cell
 from torch_bisect.runs.exports.repro_files import Portable
 from torch_bisect.runs.journal import file_name
+from torch_bisect.writing import check_free, explaining_failure, write_file
 
 Format = Literal["dockerfile", "image", "lock", "tox"]
 
 _BUILDER = "build_cell.py"
+_REMEDY = "Give another --output."
 _TAG = re.compile(r"([\w.-]+(:\d+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*(:\w[\w.-]{0,127})?", re.ASCII)
 
 
@@ -100,9 +102,7 @@ def _lock(chosen: Chosen, progress: Progress) -> Lock:
 
 def _lock_file(cell: Cell, lock: Lock, path: Path) -> Exported:
     path = path / "pylock.toml" if path.is_dir() else path
-    if path.exists() and path.read_bytes() != lock.text.encode():
-        raise BadInputError(f"{path} exists, and is left as it is. Give another --output.")
-    path.write_bytes(lock.text.encode())
+    write_file(path, lock.text, lambda old: old.read_bytes() == lock.text.encode(), _REMEDY)
     notes = ["uv skips its conda packages, torch among them. A Dockerfile has them."] * bool(
         lock.conda
     )
@@ -206,15 +206,18 @@ def _write_cell(cell: Cell, lock: Lock, folder: Path) -> None:
 @contextmanager
 def _new_folder(path: Path) -> Iterator[Path]:
     """It appears whole or not at all, and nothing of the user's is replaced."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise BadInputError(f"{path} exists, and is left as it is. Give another --output.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=path.parent) as scratch:
-        (new := Path(scratch, "new")).mkdir()
-        yield new
-        path.mkdir(exist_ok=True)
-        for made in new.iterdir():
-            made.rename(path / made.name)
+    with explaining_failure(path):
+        if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
+            raise BadInputError(f"{path} exists, and is left as it is. {_REMEDY}")
+        if not path.is_dir():
+            check_free(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=path.parent) as scratch:
+            (new := Path(scratch, "new")).mkdir()
+            yield new
+            path.mkdir(exist_ok=True)
+            for made in new.iterdir():
+                made.rename(path / made.name)
 
 
 def _render(template: str, **values: str | bool | Mapping[str, str]) -> str:

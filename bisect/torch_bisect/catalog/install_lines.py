@@ -19,9 +19,14 @@ def index_words(source: Source, variant: str | None, tagged: bool) -> list[str]:
     return ["--extra-index-url" if tagged else "--index-url", f"{TORCH_INDEX}/{variant}"]
 
 
+def needs_numpy_1(release: Version, os: str) -> bool:
+    """Whether this torch was compiled against NumPy 1, and so cannot exchange data with NumPy 2."""
+    return release < _NUMPY_2[os]
+
+
 def install_line(build: Build, os: str, installer: str = "pip") -> str:
     words = [f"torch=={build.version}{f'+{build.variant}' * build.tagged}"]
-    if build.version < _NUMPY_2[os] and any(Version(p).minor >= 9 for p in build.uploaded):
+    if needs_numpy_1(build.version, os) and any(Version(p).minor >= 9 for p in build.uploaded):
         words.append('"numpy<2"')  # Double quotes suit every shell, Windows' too.
     index = index_words(build.source, build.variant, build.tagged)
     on_pypi = any(b.source == "pypi" and b.version == build.version for b in known_builds(os))

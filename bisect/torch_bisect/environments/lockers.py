@@ -7,7 +7,7 @@ from pathlib import Path
 from torch_bisect.environments.credentials import put_aside
 from torch_bisect.environments.index import index_url, torch_index_url
 from torch_bisect.environments.locks import Lock
-from torch_bisect.environments.resolve import Resolved, resolve
+from torch_bisect.environments.resolve import Resolved, has_too_new_numpy, resolve
 from torch_bisect.environments.store import Store
 from torch_bisect.errors import MachineError
 from torch_bisect.matrix.cells import Cell
@@ -24,7 +24,7 @@ class Locker:
 
     def lock(self, cell: Cell, python: Path) -> Resolved:
         known = self.remembered(cell, python)
-        if known and ((cell, python) in self._resolved or _cannot_change(cell, known[1])):
+        if known and ((cell, python) in self._resolved or _cannot_change(cell, *known)):
             return known
         self._progress.doing(f"Locking {cell.id}")
         try:
@@ -52,10 +52,10 @@ class Locker:
         return "lock", replace(cell, released=None), date, str(python), indexes
 
 
-def _cannot_change(cell: Cell, note: str | None) -> bool:
+def _cannot_change(cell: Cell, lock: Lock, note: str | None) -> bool:
     if any(" @ " in one and "#sha256=" not in one for one in cell.pins or cell.packages):
         return False
     if cell.pins is not None:
         return True
     is_old = cell.released is not None and cell.released + _SETTLED < datetime.now(timezone.utc)
-    return is_old and note is None
+    return is_old and note is None and not has_too_new_numpy(cell, lock)

@@ -10,6 +10,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from torch_bisect.catalog.install_lines import needs_numpy_1
 from torch_bisect.environments import conda
 from torch_bisect.environments.credentials import put_aside, put_back
 from torch_bisect.environments.index import variant_wheels
@@ -17,7 +18,9 @@ from torch_bisect.environments.locks import Lock
 from torch_bisect.environments.requirements import COMES_WITH_TORCH, name_of
 from torch_bisect.environments.uv import InstallError, run_uv
 from torch_bisect.errors import BadInputError
+from torch_bisect.host.system import catalog_os
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.matrix.versions import parse_version
 
 # Not every torch declares these, although most scripts, and Triton, need them.
 _ALWAYS = ("numpy", "setuptools")
@@ -50,6 +53,27 @@ def resolve(cell: Cell, python: Path, cache: Path, folder: Path) -> Resolved:
         overrides = [f"{name}=={cell.cudnn}.*" for name in _CUDNN_WHEELS]
         undated = [f"--exclude-newer-package={name}=false" for name in _CUDNN_WHEELS]
         resolver = replace(resolver, files={"overrides": overrides}, flags=undated)
+    lock, note = _with_torch(cell, resolver)
+    if not has_too_new_numpy(cell, lock):
+        return lock, note
+    # The date did not hold NumPy back: the index has no dates, or a requirement moved the date.
+    with suppress(InstallError):
+        return _with_torch(cell, resolver.adding("constraints", ["numpy<2"]))
+    warning = (
+        f"{cell.id} has NumPy {lock.wheels['numpy']} because your packages require it, although "
+        "its torch was built for NumPy 1. A failure in that cell may come from this mismatch."
+    )
+    return lock, " ".join(filter(None, (note, warning)))
+
+
+def has_too_new_numpy(cell: Cell, lock: Lock) -> bool:
+    numpy = parse_version(lock.wheels.get("numpy", ""))
+    if numpy is None or cell.torch is None:
+        return False
+    return numpy.major >= 2 and needs_numpy_1(Version(cell.torch), catalog_os() or "linux")
+
+
+def _with_torch(cell: Cell, resolver: "_Resolver") -> Resolved:
     base = [_torch(cell), *_ALWAYS]
     lock, note = resolver.as_of_release(base)
     if cell.source == "pypi":
@@ -161,6 +185,9 @@ class _Resolver:
     # By the option of uv's that reads each.
     files: dict[str, list[str]] = field(default_factory=dict)
     flags: Sequence[str] = ()
+
+    def adding(self, option: str, lines: Sequence[str]) -> "_Resolver":
+        return replace(self, files=self.files | {option: [*self.files.get(option, ()), *lines]})
 
     def as_of_release(self, base: list[str]) -> Resolved:
         cell, packages = self.cell, list(self.cell.packages)

@@ -84,6 +84,9 @@ def _own_store(dead_address):
         # So that a cell has the same source whether or not download.pytorch.org is in reach.
         patch.setenv("TORCH_BISECT_TORCH_INDEX", f"http://{dead_address}/whl")
         patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        # A blank value overrides pip's files, whose wheels would otherwise be used first.
+        patch.setenv("PIP_EXTRA_INDEX_URL", " ")
+        patch.setenv("PIP_FIND_LINKS", " ")
         yield Store.from_settings()
 
 

@@ -19,7 +19,7 @@ UV = '[[index]]\nname = "my-own"\nurl = "{0}"\ndefault = true\n'
 @pytest.fixture
 def mirror(monkeypatch, folder):
     with mirroring(WHEELS) as mirror:
-        for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
+        for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("PIP_CONFIG_FILE", str(folder / "pip.conf"))
         yield mirror

@@ -18,7 +18,8 @@ from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError
 import conda
 import wheels
 from binaries import Facts
-from torch_bisect.environments.index import index_url, torch_index_url
+from torch_bisect.environments.addresses import torch_index_url
+from torch_bisect.environments.index import index_url
 
 HERE = Path(__file__).resolve().parent
 OUTPUT = HERE.parents[1] / "bisect/torch_bisect/catalog/data/builds.json"

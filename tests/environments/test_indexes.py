@@ -47,12 +47,6 @@ def test_pips_proxy_carries_listing_locking_and_fetching(mirror, build, monkeypa
     assert f"http://{dead_address}/files/six-1.16.0-py2.py3-none-any.whl" in mirror.asked
 
 
-def test_pips_extra_index_is_asked_and_a_dead_one_is_left_out(mirror, build, dead_address):
-    write_files({"pip.conf": f"[install]\nextra-index-url = http://{dead_address}/x {mirror.url}"})
-    build("six==1.16.0")
-    assert "/simple/six/" in mirror.asked
-
-
 def test_a_wheel_with_the_wrong_hash_is_the_machines_fault(mirror, build, monkeypatch):
     monkeypatch.setenv("UV_DEFAULT_INDEX", mirror.url)
     mirror.fault = "wrong hash"

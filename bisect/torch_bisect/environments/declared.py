@@ -5,49 +5,100 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.requirements import Requirement
 
-from torch_bisect.environments.requirements import Needs, fit_to_cells, parse_requirement
-from torch_bisect.environments.settings import tomllib
+from torch_bisect.environments.addresses import local_path
+from torch_bisect.environments.credentials import expand_variables, stripped
+from torch_bisect.environments.dependency_tables import (
+    needs_in_table,
+    needs_of_project,
+    requirement_in,
+)
+from torch_bisect.environments.pip_options import PipOptions, read_pip_options
+from torch_bisect.environments.projects import (
+    MEGABYTES,
+    parse_toml,
+    project_name,
+    read_toml,
+    sources_of,
+)
+from torch_bisect.environments.requirements import (
+    Needs,
+    fit_to_cells,
+    is_torchs_family,
+    name_of,
+)
+from torch_bisect.environments.source_tables import ProjectSources
 from torch_bisect.errors import BadInputError
+from torch_bisect.matrix.package_sources import Assignment, Hashed, PackageSources
 from torch_bisect.texts import read_file
 
-_MEGABYTES = 5  # A file with hashes can pass one.
 _MOST_FILES, _MOST_LINES = 100, 5000
 _INLINE = re.compile(r"(?m)^# /// script\r?\n((?:#(?: .*|\r)?\n)+?)# ///\r?$")
-# These say where packages come from, or how. An address may hold a password, so none is repeated.
-_OPTION = re.compile(r"-[cif]|--(?!editable|requirement)[\w-]+")
+_INCLUSION = re.compile(r"(-r|--requirement|-c|--constraint)s?\b[\s=]*(.+)|(-r|-c)(.+)")
+_OPTION = re.compile(r"-[if]|--(?!editable)[\w-]+")
+_HASH = re.compile(r"\s--hash[= ] *(\S+)")
+
+
+class UnusableSourceError(BadInputError):
+    """To go on without this source could install a namesake of a private package."""
 
 
 def read_declared(path: Path) -> Needs:
     reader = _Reader()
-    return fit_to_cells(reader.file(path, ()), path.name, reader.aside)
+    return reader.finish(reader.file(path, ()), path.name)
 
 
 def read_lines(lines: Iterable[str], source: Path) -> Needs:
-    """What a notebook installs. A line that cannot be read would not have stopped it."""
+    """What a notebook installs: each line is a requirement, with any options after " -- "."""
     reader, needs = _Reader(), Needs()
     for line in lines:
+        wanted, _, options = line.partition(" -- ")
         try:
-            needs += reader.line(line, source, ())
-        except BadInputError:
-            needs += Needs(notes=(f"Not installed, as it cannot be read: pip install {line}",))
-    return fit_to_cells(needs, source.name, reader.aside)
+            found = reader.line(wanted, source, ())
+        except UnusableSourceError:
+            raise
+        except BadInputError:  # It would not have stopped the notebook.
+            found = Needs(
+                notes=(f"Not installed, as it cannot be read: pip install {stripped(wanted)}",)
+            )
+        names = [name for name in map(name_of, found.packages) if not is_torchs_family(name)]
+        needs += found + Needs(sources=_for_one_command(names, options, source))
+    return reader.finish(needs, source.name)
 
 
 def read_inline(source: str, path: Path) -> Needs | None:
     if (block := _INLINE.search(source)) is None:
         return None
-    table = _toml(re.sub(r"(?m)^# ?", "", block[1]), f"The script block of {path}")
-    return fit_to_cells(_from_table(table, path, ()), path.name)
+    table = parse_toml(re.sub(r"(?m)^# ?", "", block[1]), f"The script block of {path}")
+    reader = _Reader()
+    needs = reader.with_sources(needs_in_table(table, path, ()), sources_of(table, path), path)
+    return reader.finish(needs, path.name)
+
+
+def with_sources_of_project(needs: Needs, path: Path) -> Needs:
+    """A pyproject.toml says where a package comes from, whichever file asks for the package."""
+    reader = _Reader()
+    found = reader.with_sources(needs, sources_of(read_toml(path), path), path)
+    added = replace(found, packages=tuple(p for p in found.packages if p not in needs.packages))
+    kept = tuple(package for package in found.packages if package in needs.packages)
+    return Needs(kept) + reader.finish(added, path.name)
+
+
+def without_own_projects(needs: Needs) -> Needs:
+    own = needs.sources.own_projects
+    return replace(needs, packages=tuple(p for p in needs.packages if name_of(p) not in own))
 
 
 class _Reader:
     def __init__(self) -> None:
-        self.aside: list[str] = []
+        self._aside: list[str] = []
         self._files = 0
+        self._projects: set[tuple[Path, frozenset[str]]] = set()
+
+    def finish(self, needs: Needs, source: str) -> Needs:
+        return fit_to_cells(without_own_projects(needs), source, list(dict.fromkeys(self._aside)))
 
     def file(self, path: Path, parents: Sequence[Path], extras: Sequence[str] = ()) -> Needs:
         self._files += 1
@@ -55,9 +106,14 @@ class _Reader:
             raise BadInputError(f"{path} includes itself.")
         if self._files > _MOST_FILES:
             raise BadInputError(f"{path}: at most {_MOST_FILES} files may be included.")
-        text = read_file(path, _MEGABYTES)
+        text = read_file(path, MEGABYTES)
         if path.suffix.lower() == ".toml":
-            needs = _project(_toml(text, str(path)), path, extras)
+            content = parse_toml(text, str(path))
+            if (listed := needs_of_project(content, path, extras)) is None:
+                return Needs()
+            needs = self.with_sources(
+                listed + _as_own(path.parent), sources_of(content, path), path
+            )
         else:
             lines = (re.sub(r"(^|\s)#.*", "", raw) for raw in text.replace("\\\n", " ").split("\n"))
             wanted = list(filter(None, map(str.strip, lines)))
@@ -68,88 +124,103 @@ class _Reader:
         return needs if needs == Needs() else Needs(files=(path,)) + needs
 
     def line(self, line: str, path: Path, parents: Sequence[Path]) -> Needs:
-        if included := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+)", line):
-            return self.file(path.parent / included[1], parents)
-        if option := _OPTION.match(line):
-            self.aside.append(option[0])
+        if included := _INCLUSION.fullmatch(line):
+            name = expand_variables(included[2] or included[4]).strip("\"'")
+            if "://" in name:
+                raise UnusableSourceError(
+                    f"{path} includes a file from the web, which may say where packages come "
+                    "from. Download that file, and include it by its path."
+                )
+            needs = self.file(path.parent / name, parents)
+            is_constraint = (included[1] or included[3]).lstrip("-").startswith("c")
+            return self._as_constraints(needs) if is_constraint else needs
+        if _OPTION.match(line):
+            options = _pip_options(line, path)
+            self._aside += options.ignored
+            return Needs(sources=options.sources)
+        hashes, is_editable = _hashes(line, path), line.startswith("-")
+        line = re.sub(r"^(-e|--editable)[\s=]*", "", _HASH.sub("", line)).strip()
+        local = re.fullmatch(r"(?:file:)?([^\[]+)(?:\[(.*)\])?", expand_variables(line))
+        is_path = local and (is_editable or line.startswith((".", "file:")) or "/" in local[1])
+        if local and is_path and os.path.isdir(folder := path.parent / local[1]):
+            return self._folder(folder.resolve(), re.findall(r"[\w.-]+", local[2] or ""))
+        requirement = requirement_in(_without_build_folder(line, path), path)
+        hashed = (Hashed(requirement, hashes),) if hashes else ()
+        return Needs((requirement,), sources=PackageSources(hashed=hashed))
+
+    def with_sources(self, needs: Needs, declared: ProjectSources, path: Path) -> Needs:
+        """A package that is a folder of the user's is replaced by what that folder needs."""
+        own = tuple(declared.folders)
+        needs += Needs(sources=declared.sources + PackageSources(own_projects=own))
+        while local := [one for one in needs.packages if name_of(one) in own]:
+            needs = replace(needs, packages=tuple(p for p in needs.packages if p not in local))
+            for requirement in local:
+                folder = declared.folders[name_of(requirement)]
+                if folder is None or not folder.is_dir():
+                    raise UnusableSourceError(
+                        f"{path}: {name_of(requirement)} comes from "
+                        f"{folder or 'a folder of the workspace'}, which does not exist."
+                    )
+                needs += self._folder(folder, sorted(Requirement(requirement).extras))
+        return needs
+
+    def _folder(self, folder: Path, extras: Sequence[str]) -> Needs:
+        """Projects can depend on each other in a circle, so each is read only once."""
+        if (folder, frozenset(extras)) in self._projects:
             return Needs()
-        line = re.sub(r"^(-e|--editable)[\s=]*|\s+--hash[= ]\S+", "", line)
-        local = re.fullmatch(r"(?:file:)?(\.[^\[]*|/[^\[]*)(?:\[(.*)\])?", line)
-        if local and os.path.isdir(folder := (path.parent / local[1]).resolve()):
-            project, extras = folder / "pyproject.toml", re.findall(r"[\w.-]+", local[2] or "")
-            own = self.file(project, parents, extras) if project.is_file() else Needs()
-            return replace(own, folders=_importable(folder))
-        # conda's `pip freeze` names the folders in which its packages were built.
-        built = re.fullmatch(r"([\w.-]+) @ file://(\S+)", line)
-        if built and not os.path.exists(built[2].partition("#")[0]):
-            line = built[1]
-        return Needs((_requirement(line, path),))
+        self._projects.add((folder, frozenset(extras)))
+        project = folder / "pyproject.toml"
+        needs = self.file(project, (), extras) if project.is_file() else Needs()
+        return needs if needs.folders else needs + _as_own(folder)
+
+    def _as_constraints(self, needs: Needs) -> Needs:
+        """Only those that decide which file is installed are kept."""
+        hashed = {one.requirement for one in needs.sources.hashed}
+        kept = tuple(one for one in needs.packages if one in hashed or Requirement(one).url)
+        if len(kept) < len(needs.packages):
+            self._aside.append("-c")
+        return Needs(files=needs.files, sources=needs.sources + PackageSources(constraints=kept))
 
 
-def _project(content: dict[str, Any], path: Path, extras: Sequence[str]) -> Needs:
+def _for_one_command(names: Sequence[str], options: str, path: Path) -> PackageSources:
+    """An index that replaces the public one does so only for the packages of that command."""
+    if not names:
+        return PackageSources()
+    sources = _pip_options(options, path).sources
+    indexes = tuple(index for index in sources.indexes if index.is_flat or not sources.flat_only)
+    found = PackageSources(indexes, insecure_hosts=sources.insecure_hosts)
+    if not sources.replaces_public:
+        return found
+    assignments = tuple(Assignment(name, index) for name in names for index in indexes)
+    return replace(found, assignments=assignments, private_names=tuple(names))
+
+
+def _pip_options(line: str, path: Path) -> PipOptions:
     try:
-        table = dict(content.get("project", {}))
-        poetry = content.get("tool", {}).get("poetry", {}).get("dependencies", {})
-        if not table and not poetry:
-            return Needs()
-        if "dependencies" not in table:
-            wanted = {name: _from_poetry(value) for name, value in poetry.items()}
-            table.setdefault("requires-python", wanted.pop("python", None))
-            table["dependencies"] = [name + one for name, one in wanted.items() if one is not None]
-        return replace(_from_table(table, path, extras), folders=_importable(path.parent.resolve()))
-    except (AttributeError, TypeError, ValueError):
-        raise BadInputError(f"{path}: its dependencies are not laid out as a project's.") from None
-
-
-def _from_table(table: dict[str, Any], path: Path, extras: Sequence[str]) -> Needs:
-    listed, python = table.get("dependencies", []), table.get("requires-python")
-    if not isinstance(listed, list) or not all(isinstance(text, str) for text in listed):
-        raise BadInputError(f"{path}: 'dependencies' must be a list of requirements.")
-    listed += [
-        text for extra in extras for text in table.get("optional-dependencies", {}).get(extra, ())
-    ]
-    try:
-        specifier = str(SpecifierSet(str(python))) if python else None
-    except InvalidSpecifier:
-        raise BadInputError(f"{path}: '{python}' is not a range of Pythons like '>=3.9'.") from None
-    return Needs(tuple(_requirement(text, path) for text in listed), python=specifier)
-
-
-def _from_poetry(value: Any) -> str | None:
-    """What follows the package's name in a requirement. None for one that is optional."""
-    if isinstance(value, list):
-        return ""
-    table = value if isinstance(value, dict) else {"version": value}
-    if table.get("optional") or "path" in table:
-        return None
-    extras = f"[{','.join(table['extras'])}]" if table.get("extras") else ""
-    if "git" in table:
-        revision = table.get("rev") or table.get("tag") or table.get("branch")
-        return f"{extras} @ git+{table['git']}{f'@{revision}' if revision else ''}"
-    version = table.get("version", "*").replace(" ", "")
-    if found := re.fullmatch(r"(\^|~)(\d+(?:\.\d+)*)", version):
-        parts = [int(part) for part in found[2].split(".")]
-        first = next((n for n, part in enumerate(parts) if part), len(parts) - 1)
-        place = first if found[1] == "^" else min(1, len(parts) - 1)
-        return f"{extras}>={found[2]},<{'.'.join(map(str, [*parts[:place], parts[place] + 1]))}"
-    return extras + ("" if version == "*" else re.sub(r"^(?=\d)", "==", version))
-
-
-def _importable(project: Path) -> tuple[Path, ...]:
-    return tuple(folder for folder in (project / "src", project) if folder.is_dir())
-
-
-def _requirement(text: str, path: Path) -> str:
-    try:
-        return parse_requirement(text, path.parent)
+        return read_pip_options(line, path.parent)
     except BadInputError as error:
-        raise BadInputError(f"{path}: {error}") from None
+        raise UnusableSourceError(f"{path}: {error}") from None
 
 
-def _toml(text: str, where: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise BadInputError(f"{where} is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise BadInputError(f"{where} is nested too deeply.") from None
+def _hashes(line: str, path: Path) -> tuple[str, ...]:
+    hashes = tuple(text.lower() for text in _HASH.findall(line))
+    if not all(text.startswith(("sha256:", "sha384:", "sha512:")) for text in hashes):
+        raise UnusableSourceError(f"{path}: a --hash must start with sha256:, sha384: or sha512:.")
+    return hashes
+
+
+def _without_build_folder(line: str, path: Path) -> str:
+    """conda's `pip freeze` names the folders in which its public packages were built."""
+    given = re.fullmatch(r"([\w.-]+) @ (file://\S+)", expand_variables(line))
+    if given is None or "$" in given[2] or os.path.exists(file := local_path(given[2])):
+        return line
+    if not re.search(r"/(work|ci|croots?|conda-bld|build_artifacts)(/|$)", file.as_posix()):
+        raise UnusableSourceError(f"{path}: {given[1]} comes from {file}, which does not exist.")
+    return given[1]
+
+
+def _as_own(folder: Path) -> Needs:
+    name = project_name(folder)
+    own = (name,) if name and not is_torchs_family(name) else ()
+    importable = tuple(one for one in (folder.resolve() / "src", folder.resolve()) if one.is_dir())
+    return Needs(folders=importable, sources=PackageSources(own_projects=own))

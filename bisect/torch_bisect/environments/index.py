@@ -1,11 +1,9 @@
 """Package indexes: PyPI, and download.pytorch.org's one for each variant."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from platform import machine
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -14,7 +12,7 @@ from packaging import tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from torch_bisect.catalog.install_lines import TORCH_INDEX
+from torch_bisect.environments.addresses import torch_index_url
 from torch_bisect.environments.credentials import put_aside, stripped
 from torch_bisect.environments.settings import read_settings
 from torch_bisect.environments.store import Store
@@ -53,10 +51,6 @@ def index_url() -> str | None:
     return read_settings().index
 
 
-def torch_index_url() -> str:
-    return (os.environ.get("TORCH_BISECT_TORCH_INDEX") or TORCH_INDEX).rstrip("/")
-
-
 def pypi_wheels(project: str) -> list[Wheel]:
     return [
         wheel for wheel in _wheels(index_url() or "", project, retries=3) if not wheel.version.local
@@ -68,19 +62,6 @@ def variant_wheels(project: str, variant: str) -> list[Wheel]:
     # Its store answers 403 for a page that does not exist.
     listed = _wheels(f"{torch_index_url()}/{variant}/", project, retries=1, absent=(403, 404))
     return [wheel for wheel in listed if wheel.version.local in (None, variant)]
-
-
-@cache
-def answers(url: str) -> bool:
-    import requests
-
-    try:
-        with requests.Session() as session:
-            return (
-                url.startswith("file:") or _set_up(session, url, 0).head(url, timeout=5) is not None
-            )
-    except requests.RequestException:
-        return False
 
 
 def offline_notes() -> list[str]:
@@ -119,7 +100,7 @@ def _listed(url: str, project: str, retries: int, absent: tuple[int, ...]) -> li
     url = url or PYPI_SIMPLE_ENDPOINT
     try:
         with PyPISimple(url) as client:
-            _set_up(client.s, url, retries)
+            set_up_session(client.s, url, retries)
             packages = client.get_project_page(project, timeout=(10, 30)).packages
     except (requests.RequestException, NoSuchProjectError, ValueError) as error:
         # The error's own text may hold the index's password.
@@ -129,11 +110,17 @@ def _listed(url: str, project: str, retries: int, absent: tuple[int, ...]) -> li
             return []
         cause = f"status {status}" if status else type(error).__name__
         raise UnreachableError(project, url, cause) from None
+    return usable_wheels(packages)
+
+
+def usable_wheels(packages: Iterable["DistributionPackage"]) -> list[Wheel]:
     platforms = {"any", *tags.platform_tags()}
     return [wheel for package in packages for wheel in _usable(package, platforms)]
 
 
-def _set_up(session: "Session", url: str, retries: int) -> "Session":
+def set_up_session(
+    session: "Session", url: str, retries: int, insecure_hosts: Sequence[str] = ()
+) -> None:
     from requests.adapters import HTTPAdapter, Retry
 
     retry = Retry(total=retries, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
@@ -142,11 +129,10 @@ def _set_up(session: "Session", url: str, retries: int) -> "Session":
         session.mount(f"{scheme}://", HTTPAdapter(max_retries=retry))
         if settings.proxy:
             session.proxies[scheme] = settings.proxy
-    if {address.netloc, address.hostname}.intersection(settings.insecure_hosts):
+    if {address.netloc, address.hostname}.intersection([*settings.insecure_hosts, *insecure_hosts]):
         session.verify = False
     elif settings.certificates:
         session.verify = settings.certificates
-    return session
 
 
 def _usable(package: "DistributionPackage", platforms: set[str]) -> Iterator[Wheel]:

@@ -4,10 +4,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+from torch_bisect.environments.addresses import torch_index_url
+from torch_bisect.environments.cell_sources import sources_identity, sources_of_cell
 from torch_bisect.environments.credentials import put_aside
-from torch_bisect.environments.index import index_url, torch_index_url
+from torch_bisect.environments.index import index_url
 from torch_bisect.environments.locks import Lock
-from torch_bisect.environments.resolve import Resolved, has_too_new_numpy, resolve
+from torch_bisect.environments.resolve import has_too_new_numpy, resolve
+from torch_bisect.environments.resolver import Resolved
 from torch_bisect.environments.store import Store
 from torch_bisect.errors import MachineError
 from torch_bisect.matrix.cells import Cell
@@ -49,11 +52,17 @@ class Locker:
     def _question(self, cell: Cell, python: Path) -> object:
         indexes = self._index, self._torch_index * (cell.source == "pytorch")
         date = cell.released and cell.released.timestamp()
-        return "lock", replace(cell, released=None), date, str(python), indexes
+        sources = sources_of_cell(cell)
+        own = *sources_identity(sources), *sources.own_projects
+        return "lock", replace(cell, released=None), date, str(python), indexes, *own
 
 
 def _cannot_change(cell: Cell, lock: Lock, note: str | None) -> bool:
-    if any(" @ " in one and "#sha256=" not in one for one in cell.pins or cell.packages):
+    sources = sources_of_cell(cell)
+    if sources.addresses:  # A source of the user's can gain a file of any date, or replace one.
+        return False
+    requirements = (*(cell.pins or cell.packages), *sources.constraints)
+    if any(" @ " in one and "#sha256=" not in one for one in requirements):
         return False
     if cell.pins is not None:
         return True

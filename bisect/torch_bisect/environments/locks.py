@@ -1,7 +1,8 @@
 """A lock: a pylock.toml, with conda-forge's packages, if any, in a table of our own."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Any
 
 from torch_bisect.environments.conda import CondaPackage
 from torch_bisect.environments.settings import tomllib
+
+# uv leaves a file with no date out of every dated lock, so such a file is given the earliest.
+UNDATED = "1970-01-01T00:00:00Z"
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,12 @@ class Lock:
         return {package["name"]: _pin(package) for package in packages}
 
     @property
+    def private_names(self) -> list[str]:
+        """The packages that are from an index of the user's. Only those name their index."""
+        packages = self._content.get("packages", ())
+        return [package["name"] for package in packages if "index" in package]
+
+    @property
     def hashes(self) -> dict[str, str]:
         """What identifies the wheels of each package that has hashes for all of them."""
         found = {}
@@ -44,7 +54,10 @@ class Lock:
 
     @property
     def requirements(self) -> list[str]:
-        """`pins` with their hashes. They name no index, so they outlast a mirror."""
+        """`pins` with their hashes. They name no index, so they outlast a mirror.
+
+        A private package is given by its file's address, so that no namesake can take its place.
+        """
         lines = []
         for package in self._content.get("packages", ()):
             files = [
@@ -53,7 +66,10 @@ class Lock:
                 package.get("sdist", {}),
             ]
             hashes = filter(None, (file.get("hashes", {}).get("sha256") for file in files))
-            lines.append(" ".join([_pin(package), *(f"--hash=sha256:{one}" for one in hashes)]))
+            pin = _pin(package)
+            if "index" in package:
+                pin = f"{package['name']} @ {_address(next(filter(None, files)))}"
+            lines.append(" ".join([pin, *(f"--hash=sha256:{one}" for one in hashes)]))
         return lines
 
     @property
@@ -76,6 +92,16 @@ class Lock:
             for package in self._content.get("packages", ())
         }
 
+    def with_indexes(self, addresses: Mapping[str, str]) -> "Lock":
+        """`addresses` gives the index of each private package."""
+
+        def with_index(start: re.Match[str]) -> str:
+            address = addresses.get(start[1])
+            return f"{start[0]}index = {json.dumps(address)}\n" if address else start[0]
+
+        start = r'(?m)^\[\[packages\]\]\nname = "(.*)"\n(?:version = .*\n)?'
+        return Lock(re.sub(start, with_index, self.text))
+
     def with_conda(self, packages: Sequence[CondaPackage]) -> "Lock":
         tables = (
             "\n[[tool.torch-bisect.conda]]\n"
@@ -93,4 +119,8 @@ def _pin(package: dict[str, Any]) -> str:
     if "wheels" in package or ("sdist" in package and "version" in package):
         return f"{name}=={package['version']}"
     file = package.get("archive") or package.get("sdist") or package["directory"]
-    return f"{name} @ {file.get('url') or Path(file['path']).absolute().as_uri()}"
+    return f"{name} @ {_address(file)}"
+
+
+def _address(file: dict[str, Any]) -> str:
+    return file.get("url") or Path(file["path"]).absolute().as_uri()

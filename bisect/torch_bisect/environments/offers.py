@@ -14,12 +14,12 @@ from packaging.version import Version
 from torch_bisect.catalog.builds import CPU, Build, Source, known_builds
 from torch_bisect.catalog.rules import Machine
 from torch_bisect.environments import conda
+from torch_bisect.environments.addresses import torch_index_url
 from torch_bisect.environments.index import (
     OLDEST_PYTHON_MINOR,
     UnreachableError,
     offline_notes,
     pypi_wheels,
-    torch_index_url,
     variant_wheels,
 )
 from torch_bisect.environments.store import Store

@@ -3,20 +3,24 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
-from torch_bisect.environments.credentials import put_aside
+from torch_bisect.environments.credentials import put_aside_with_variables
 from torch_bisect.errors import BadInputError
+from torch_bisect.matrix.package_sources import PackageSources
 
 # Each build decides these, so a frozen version of one would rule out every other build.
 COMES_WITH_TORCH = re.compile(
     r"torch|(pytorch-)?triton|cuda-(bindings|pathfinder|toolkit)|nvidia-(cu|nccl|nv(jit|tx|shmem)).*"
 )
 _FOLLOWS_TORCH = ("torchaudio", "torchdata", "torchtext", "torchvision", "xformers")
+# Not every torch declares these, although most scripts, and Triton, need them.
+ALWAYS_INSTALLED = ("numpy", "setuptools")
+_RUNNERS = ("ipython", "pytest")  # Some kinds of repro are run with these.
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Needs:
     python: str | None = None  # A specifier.
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()  # Where this was read.
+    sources: PackageSources = field(default_factory=PackageSources)
 
     def __add__(self, other: "Needs") -> "Needs":
         return Needs(
@@ -34,11 +39,22 @@ class Needs:
             self.python or other.python,
             self.notes + other.notes,
             self.files + other.files,
+            self.sources + other.sources,
         )
 
 
 def name_of(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
+
+
+def is_torchs_family(name: str) -> bool:
+    """Whether each cell chooses this package for itself, whatever source the user names for it."""
+    return bool(COMES_WITH_TORCH.fullmatch(name)) or name in _FOLLOWS_TORCH
+
+
+def is_added_by_us(name: str) -> bool:
+    """Whether a cell can have this package although the user never asked for it."""
+    return is_torchs_family(name) or name in _RUNNERS
 
 
 def read_requirement(text: str, folder: Path) -> str:
@@ -66,7 +82,7 @@ def fit_to_cells(needs: Needs, source: str, aside: Sequence[str] = ()) -> Needs:
 
 
 def parse_requirement(text: str, folder: Path) -> str:
-    text = put_aside(text)
+    text = put_aside_with_variables(text)
     if text.endswith(".whl") and "://" not in text:
         wheel = (folder / Path(text).expanduser()).resolve()
         try:

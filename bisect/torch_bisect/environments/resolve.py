@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta, timezone
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -12,36 +11,63 @@ from packaging.version import Version
 
 from torch_bisect.catalog.install_lines import needs_numpy_1
 from torch_bisect.environments import conda
-from torch_bisect.environments.credentials import put_aside, put_back
+from torch_bisect.environments.cell_sources import sources_of_cell
 from torch_bisect.environments.index import variant_wheels
 from torch_bisect.environments.locks import Lock
-from torch_bisect.environments.requirements import COMES_WITH_TORCH, name_of
-from torch_bisect.environments.uv import InstallError, run_uv
-from torch_bisect.errors import BadInputError
+from torch_bisect.environments.requirements import (
+    ALWAYS_INSTALLED,
+    COMES_WITH_TORCH,
+    is_added_by_us,
+    name_of,
+)
+from torch_bisect.environments.resolver import GRACE, Resolved, Resolver, later_note
+from torch_bisect.environments.sourced_uv import RefusedError, SourcedUv, keeping_to
+from torch_bisect.environments.uv import InstallError
 from torch_bisect.host.system import catalog_os
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.matrix.package_sources import PackageSources
 from torch_bisect.matrix.versions import parse_version
 
-# Not every torch declares these, although most scripts, and Triton, need them.
-_ALWAYS = ("numpy", "setuptools")
 # These refuse a torch with another CUDA than their own, so they come from where it does.
 _SAME_VARIANT = ("torchaudio", "torchvision")
-# torchvision and its like are uploaded a little after their torch.
-_GRACE = timedelta(days=2)
-# Dates to fall back on when a requirement is younger than the release.
-_DAYS_LATER = (7, 30, 90, 365, 3 * 365)
 _CUDNN_WHEELS = tuple(f"nvidia-cudnn-cu{major}" for major in range(11, 16))
 _EXACT = re.compile(r"[\w.-]+(==[^,;]+$| @ )")
 _NOT_ON_THE_INDEX = re.compile(
     r"there is no version of ([\w.-]+)==|([\w.-]+) was not found in the package registry"
 )
 
-Resolved = tuple[Lock, str | None]
-
 
 def resolve(cell: Cell, python: Path, cache: Path, folder: Path) -> Resolved:
     """The lock, and a note if it could not keep to the release's date. `folder` is scratch."""
-    resolver = _Resolver(cell, python, cache, folder)
+    sources, public_names = sources_of_cell(cell), list[str]()
+    if sources.replaces_public:
+        public_names = _needed_by_torch(cell, python, cache, folder / "torch-alone")
+    with keeping_to(sources, cache, cell.python or "", public_names) as uv:
+        uv.check_files_given_by_address()
+        resolver = Resolver(cell, python, uv, folder)
+        if cell.pins is None:
+            # A snapshot's own versions hold, but not its own choice of where they come from.
+            kept = [one for one in sources.constraints if Requirement(one).url or not cell.frozen]
+            asked_for = set(map(name_of, cell.packages))
+            own = [name for name in sources.own_projects if name not in asked_for]
+            resolver = resolver.adding("constraints", kept).adding("excludes", own)
+        return _resolve(cell, resolver)
+
+
+def _needed_by_torch(cell: Cell, python: Path, cache: Path, folder: Path) -> list[str]:
+    """The user's sources need not have what we add to a cell, or what that depends on."""
+    folder.mkdir(exist_ok=True)
+    added = tuple(filter(is_added_by_us, map(name_of, cell.packages)))
+    alone = replace(cell, packages=tuple(n for n in added if not COMES_WITH_TORCH.fullmatch(n)))
+    resolver = Resolver(alone, python, SourcedUv(cache, PackageSources()), folder)
+    if cell.source == "conda-forge":
+        lock, _ = resolver.adding("excludes", ["torch"]).as_of_release([*ALWAYS_INSTALLED])
+    else:
+        lock, _ = resolver.as_of_release([_torch(cell), *ALWAYS_INSTALLED])
+    return list(lock.wheels)
+
+
+def _resolve(cell: Cell, resolver: Resolver) -> Resolved:
     if cell.source == "conda-forge":
         return _from_conda(cell, resolver)
     if cell.pins is not None:
@@ -52,7 +78,7 @@ def resolve(cell: Cell, python: Path, cache: Path, folder: Path) -> Resolved:
         # An override applies only to a package that is required, so the rest do nothing.
         overrides = [f"{name}=={cell.cudnn}.*" for name in _CUDNN_WHEELS]
         undated = [f"--exclude-newer-package={name}=false" for name in _CUDNN_WHEELS]
-        resolver = replace(resolver, files={"overrides": overrides}, flags=undated)
+        resolver = replace(resolver.adding("overrides", overrides), flags=undated)
     lock, note = _with_torch(cell, resolver)
     if not has_too_new_numpy(cell, lock):
         return lock, note
@@ -73,8 +99,8 @@ def has_too_new_numpy(cell: Cell, lock: Lock) -> bool:
     return numpy.major >= 2 and needs_numpy_1(Version(cell.torch), catalog_os() or "linux")
 
 
-def _with_torch(cell: Cell, resolver: "_Resolver") -> Resolved:
-    base = [_torch(cell), *_ALWAYS]
+def _with_torch(cell: Cell, resolver: Resolver) -> Resolved:
+    base = [_torch(cell), *ALWAYS_INSTALLED]
     lock, note = resolver.as_of_release(base)
     if cell.source == "pypi":
         return lock, note
@@ -90,13 +116,13 @@ def _torch(cell: Cell) -> str:
     return _variant_wheel(cell, "torch", cell.torch or "")
 
 
-def _pinned(cell: Cell, pins: Sequence[str], resolver: "_Resolver") -> Lock:
+def _pinned(cell: Cell, pins: Sequence[str], resolver: Resolver) -> Lock:
     """Whatever the packages ask of each other: that is the experiment."""
     wheels = [f"--only-binary={name_of(pin)}" for pin in pins if not Requirement(pin).url]
     return replace(resolver, flags=["--no-deps", *wheels]).attempt([_torch(cell), *pins], None)
 
 
-def _frozen(cell: Cell, resolver: "_Resolver") -> Resolved:
+def _frozen(cell: Cell, resolver: Resolver) -> Resolved:
     """A snapshot's versions hold even where they conflict, as they did in the environment."""
     packages, gone = {name_of(text): text for text in cell.packages}, []
     while True:
@@ -106,9 +132,8 @@ def _frozen(cell: Cell, resolver: "_Resolver") -> Resolved:
                 exact[name] = _variant_wheel(cell, name, exact[name].partition("==")[2])
         undated = [f"--exclude-newer-package={name}=false" for name in ("torch", *exact)]
         fixed = replace(
-            resolver,
+            resolver.adding("overrides", [_torch(cell), *exact.values()]),
             cell=replace(cell, packages=()),
-            files={"overrides": [_torch(cell), *exact.values()]},
             flags=undated,
         )
         try:
@@ -116,9 +141,12 @@ def _frozen(cell: Cell, resolver: "_Resolver") -> Resolved:
             break
         except InstallError as error:
             found = _NOT_ON_THE_INDEX.search(str(error))
-            if not found or not packages.pop(found[1] or found[2], None):
+            absent = (
+                error.name if isinstance(error, RefusedError) else found and (found[1] or found[2])
+            )
+            if not absent or not packages.pop(absent, None):
                 raise
-            gone.append(found[1] or found[2])
+            gone.append(absent)
     note = f"{cell.id} is rebuilt without what the index does not have: {', '.join(gone)}."
     return lock, note if gone else None
 
@@ -136,13 +164,13 @@ def _variant_wheel(cell: Cell, name: str, version: str) -> str:
     return f"{name} @ {max(wheels, key=lambda wheel: (wheel.version, wheel.url)).url}"
 
 
-def _from_conda(cell: Cell, resolver: "_Resolver") -> Resolved:
+def _from_conda(cell: Cell, resolver: Resolver) -> Resolved:
     """torch and what is compiled against it are conda-forge's. The user's packages are wheels."""
     if cell.frozen:  # conda-forge brings its own CUDA.
         kept = tuple(p for p in cell.packages if not COMES_WITH_TORCH.fullmatch(name_of(p)))
         cell = replace(cell, packages=kept)
         resolver = replace(resolver, cell=cell)
-    excluded = replace(resolver, files={"excludes": ["torch"]})
+    excluded = resolver.adding("excludes", ["torch"])
     needed = excluded.as_of_release([])[0].wheels if cell.packages else {}
     pins = {name_of(text): str(Requirement(text).specifier) for text in cell.packages}
     build = conda.build_prefix(cell.variant)
@@ -150,7 +178,7 @@ def _from_conda(cell: Cell, resolver: "_Resolver") -> Resolved:
     specs = [
         f"python {cell.python}.* *_cp*",
         f"pytorch =={cell.torch} {build}*",
-        *_ALWAYS,
+        *ALWAYS_INSTALLED,
         *(f"{name} {pins.get(name) or '*'} *{build}*" for name in followers),
         *([f"cudnn {cell.cudnn}.*"] if cell.cudnn else []),
     ]
@@ -159,75 +187,15 @@ def _from_conda(cell: Cell, resolver: "_Resolver") -> Resolved:
     packages, note = None, None
     if cell.released:
         with suppress(InstallError):
-            packages = conda.solve(specs, resolver.folder, cell.released + _GRACE, assumed)
+            packages = conda.solve(specs, resolver.folder, cell.released + GRACE, assumed)
     if packages is None:
-        packages, note = conda.solve(specs, resolver.folder, None, assumed), _later(cell)
+        packages, note = conda.solve(specs, resolver.folder, None, assumed), later_note(cell)
     if not needed:
         return Lock().with_conda(packages), note
-    files, flags = {"excludes": ["torch", *followers]}, []
+    resolver = excluded.adding("excludes", followers)
     if not pins.get("numpy"):
-        files["constraints"] = [f"numpy=={p.version}" for p in packages if p.name == "numpy"]
+        numpy = [f"numpy=={p.version}" for p in packages if p.name == "numpy"]
         flags = ["--no-emit-package=numpy", "--exclude-newer-package=numpy=false"]
-    lock, wheel_note = replace(resolver, files=files, flags=flags).as_of_release([])
+        resolver = replace(resolver.adding("constraints", numpy), flags=flags)
+    lock, wheel_note = resolver.as_of_release([])
     return lock.with_conda(packages), note or wheel_note
-
-
-def _later(cell: Cell) -> str:
-    return f"{cell.id} has some packages from after its release date, to meet the requirements."
-
-
-@dataclass(frozen=True)
-class _Resolver:
-    cell: Cell
-    python: Path
-    cache: Path
-    folder: Path
-    # By the option of uv's that reads each.
-    files: dict[str, list[str]] = field(default_factory=dict)
-    flags: Sequence[str] = ()
-
-    def adding(self, option: str, lines: Sequence[str]) -> "_Resolver":
-        return replace(self, files=self.files | {option: [*self.files.get(option, ()), *lines]})
-
-    def as_of_release(self, base: list[str]) -> Resolved:
-        cell, packages = self.cell, list(self.cell.packages)
-        if cell.released is None:
-            note = "The index gives no dates, so today's dependencies are used."
-            return self.attempt(base + packages, None), note
-        date = cell.released + _GRACE
-        with suppress(InstallError):
-            return self.attempt(base + packages, date), None
-        # uv keeps the versions that are already in its output file wherever it can. So lock what
-        # does exist at the date first, and only the rest moves forward.
-        for some in ([], [p for p in packages if not Requirement(p).specifier]):
-            with suppress(InstallError):
-                self.attempt(base + some, date)
-        for later in (date + timedelta(days=days) for days in _DAYS_LATER):
-            if later < datetime.now(timezone.utc):
-                with suppress(InstallError):
-                    return self.attempt(base + packages, later), _later(cell)
-        return self.attempt(base + packages, None), _later(cell)
-
-    def attempt(self, wanted: list[str], date: datetime | None) -> Lock:
-        for name, lines in (self.files | {"wanted": wanted}).items():
-            (self.folder / f"{name}.in").write_text(put_back("\n".join(lines)), encoding="utf-8")
-        try:
-            run_uv(
-                self.cache,
-                self.folder,
-                *("pip", "compile", "wanted.in", "--output-file", "pylock.toml", "--no-header"),
-                *("--python", self.python, "--only-binary", "numpy"),
-                *(f"--{name}={name}.in" for name in self.files),
-                *self.flags,
-                *(["--exclude-newer", date.isoformat()] if date else []),
-                pooled=bool(self.cell.packages or self.cell.pins),
-            )
-        except InstallError as error:
-            # No other cell would fare better with a name that the index has never heard of.
-            unknown = re.search(r"Because (\S+) was not found in the package registry", str(error))
-            if unknown and unknown[1] in map(name_of, self.cell.packages):
-                raise BadInputError(f"The index has no package called '{unknown[1]}'.") from None
-            raise
-        text = put_aside((self.folder / "pylock.toml").read_text(encoding="utf-8"))
-        # uv asks for the very patch of Python that it was given, or a later one.
-        return Lock(re.sub(r'(?m)^(requires-python = ">=3\.\d+)\.\d+"', r'\1"', text, count=1))

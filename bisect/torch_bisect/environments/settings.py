@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import platformdirs
 
-from torch_bisect.catalog.install_lines import TORCH_INDEX
+from torch_bisect.environments.credentials import put_back
+from torch_bisect.environments.pip_options import indexes_at
+from torch_bisect.environments.source_tables import read_uv_indexes
 from torch_bisect.errors import BadInputError
+from torch_bisect.matrix.package_sources import PackageSources
 from torch_bisect.texts import read_file
 
 if sys.version_info >= (3, 11):
@@ -21,53 +23,69 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+_PIP_KEYS = (
+    *("index-url", "extra-index-url", "find-links", "no-index"),
+    *("cert", "keyring-provider", "proxy", "trusted-host"),
+)
+
 
 @dataclass(frozen=True)
 class Settings:
-    index: str | None  # In place of PyPI.
-    uv_extras: tuple[str, ...]  # The first that has a package is the only one asked for it.
-    pip_extras: tuple[str, ...]  # These are pooled with the index.
+    index: str | None  # In place of PyPI, with its credentials.
+    uv_sources: PackageSources
+    pip_sources: PackageSources
     proxy: str | None  # Only one that no standard variable names.
     certificates: str | None
     insecure_hosts: tuple[str, ...]
+    uses_keyring: bool
 
 
 def read_settings() -> Settings:
     """A variable comes before a file, and uv before pip."""
-    get, pip, uv = os.environ.get, _pip_settings(), _uv_settings()
+    get, pip, uv_files = os.environ.get, _pip_settings(), _uv_files()
     try:
-        listed = [one for one in uv.get("index", ()) if not one.get("explicit")]
-        defaults = [_address(one) for one in listed if one.get("default")]
-        extras = [_address(one) for one in listed if not one.get("default")]
-        extras += uv.get("extra-index-url", ())
-        insecure = [*uv.get("allow-insecure-host", ()), *pip.get("trusted-host", "").split()]
-        indexes = [
-            *map(get, ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")),
-            *_not_torchs([*defaults, uv.get("index-url", ""), pip.get("index-url", "")]),
-        ]
-        has_proxy = any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ)
-        return Settings(
-            index=next(filter(None, indexes), None),
-            uv_extras=_not_torchs(extras),
-            pip_extras=_not_torchs(pip.get("extra-index-url", "").split()),
-            proxy=None if has_proxy else uv.get("https-proxy") or pip.get("proxy"),
-            certificates=get("SSL_CERT_FILE") or pip.get("cert") or get("REQUESTS_CA_BUNDLE"),
-            insecure_hosts=(*get("UV_INSECURE_HOST", "").split(), *insecure),
-        )
-    except (AttributeError, KeyError, TypeError):
+        uv: dict[str, Any] = {}
+        for table in uv_files.values():
+            uv = table | table.get("pip", {}) | uv
+        in_files = [read_uv_indexes(table, path.parent) for path, table in uv_files.items()]
+        in_variables = read_uv_indexes(_uv_variables(), Path())
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise BadInputError("The indexes in uv's settings are not laid out as uv's.") from None
+    uv_sources = sum((one.others for one in (in_variables, *in_files)), PackageSources())
+    pips_index = indexes_at([pip["index-url"]], Path())
+    defaults = [
+        in_variables.default,
+        *(pips_index if get("PIP_INDEX_URL") else ()),
+        *(one.default for one in in_files),
+        *pips_index,
+    ]
+    index = next(filter(None, defaults), None)
+    # Where pip and uv have different indexes, the one that is not used for torch may be private.
+    uvs_index = tuple(filter(None, (one.default for one in (in_variables, *in_files))))[:1]
+    pip_sources = PackageSources(
+        indexes=(
+            *indexes_at(pip["find-links"].split(), Path(), is_flat=True),
+            *indexes_at(pip["extra-index-url"].split(), Path()),
+            *(other for other in (*pips_index, *uvs_index) if other != index),
+        ),
+        replaces_public=_is_on(pip["no-index"]),
+        flat_only=_is_on(pip["no-index"]),
+    )
+    has_proxy = any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ)
+    keyrings = (get("UV_KEYRING_PROVIDER"), uv.get("keyring-provider"), pip["keyring-provider"])
+    return Settings(
+        index=put_back(index.address) if index else None,
+        uv_sources=uv_sources,
+        pip_sources=pip_sources,
+        proxy=None if has_proxy else uv.get("https-proxy") or pip["proxy"],
+        certificates=get("SSL_CERT_FILE") or pip["cert"] or get("REQUESTS_CA_BUNDLE"),
+        insecure_hosts=(*uv_sources.insecure_hosts, *pip["trusted-host"].split()),
+        uses_keyring=any(provider not in (None, "", "disabled") for provider in keyrings),
+    )
 
 
-def _not_torchs(addresses: list[str]) -> tuple[str, ...]:
-    """Each cell says for itself where its torch is from."""
-    return tuple(one for one in addresses if one and not one.startswith(TORCH_INDEX))
-
-
-def _address(index: dict[str, Any]) -> str:
-    prefix = f"UV_INDEX_{re.sub(r'[^A-Za-z0-9]', '_', index.get('name', '')).upper()}"
-    user, password = (os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD"))
-    login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user or password else ""
-    return str(index["url"]).replace("://", f"://{login}", 1)
+def _is_on(value: str) -> bool:
+    return value.strip().lower() in ("1", "on", "t", "true", "y", "yes")
 
 
 def _pip_settings() -> dict[str, str]:
@@ -84,26 +102,46 @@ def _pip_settings() -> dict[str, str]:
             raise BadInputError(f"{path} cannot be read as pip's settings.") from None
     sections = filter(parser.has_section, ("global", "install"))
     found = {key: value for section in sections for key, value in parser.items(section)}
-    for key in ("cert", "extra-index-url", "proxy", "trusted-host"):
-        found[key] = os.environ.get(f"PIP_{key.upper().replace('-', '_')}") or found.get(key, "")
-    return found
+    return {
+        key: os.environ.get(f"PIP_{key.upper().replace('-', '_')}") or found.get(key, "")
+        for key in _PIP_KEYS
+    }
 
 
-def _uv_settings() -> dict[str, Any]:
+def _uv_variables() -> dict[str, Any]:
+    """Laid out as uv.toml is."""
+    get = os.environ.get
+
+    def entry(text: str, is_default: bool) -> dict[str, Any]:
+        name, address = re.findall(r"^(?:([\w.-]+)=)?(.*)", text)[0]
+        return {"name": name, "url": address, "default": is_default}
+
+    defaults = filter(None, map(get, ("UV_DEFAULT_INDEX", "UV_INDEX_URL")))
+    return {
+        "index": [
+            *(entry(text, is_default=True) for text in defaults),
+            *(entry(text, is_default=False) for text in get("UV_INDEX", "").split()),
+        ],
+        "extra-index-url": get("UV_EXTRA_INDEX_URL", "").split(),
+        "find-links": get("UV_FIND_LINKS", "").split(","),
+        "allow-insecure-host": get("UV_INSECURE_HOST", "").split(),
+    }
+
+
+def _uv_files() -> dict[Path, dict[str, Any]]:
+    """The first has its way."""
     files = [Path("/etc/uv/uv.toml"), *_usual_places("uv", "uv.toml"), Path("uv.toml")]
     if named := os.environ.get("UV_CONFIG_FILE"):
         files = [Path(named)]
-    elif os.environ.get("UV_NO_CONFIG", "").lower() in ("1", "true", "yes"):
+    elif _is_on(os.environ.get("UV_NO_CONFIG", "")):
         files = []
-    found: dict[str, Any] = {}
-    for path in filter(os.path.isfile, files):
+    tables = {}
+    for path in filter(os.path.isfile, reversed(files)):
         try:
-            table = tomllib.loads(read_file(path, 1))
-            indexes = [*table.get("index", ()), *found.get("index", ())]
-            found |= table | table.get("pip", {}) | {"index": indexes}
-        except (tomllib.TOMLDecodeError, TypeError, RecursionError):
+            tables[path] = tomllib.loads(read_file(path, 1))
+        except (tomllib.TOMLDecodeError, RecursionError):
             raise BadInputError(f"{path} cannot be read as uv's settings.") from None
-    return found
+    return tables
 
 
 def _usual_places(program: str, name: str) -> Iterator[Path]:

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from torch_bisect.environments import conda, sharing
 from torch_bisect.environments.bytecode import compile_start_up
+from torch_bisect.environments.cell_sources import sources_of_cell
 from torch_bisect.environments.credentials import put_back
 from torch_bisect.environments.locks import Lock
 from torch_bisect.environments.pythons import python_in
+from torch_bisect.environments.requirements import ALWAYS_INSTALLED
 from torch_bisect.environments.seals import intact_seal, match_records
 from torch_bisect.environments.sizes import show_size
+from torch_bisect.environments.sourced_uv import keeping_to
 from torch_bisect.environments.store import Store
 from torch_bisect.environments.uv import InstallError, run_uv
 from torch_bisect.errors import MachineError
@@ -73,7 +76,10 @@ class Unpacker:
         try:
             if not linked.issuperset(lock.wheels):
                 words = ("pip", "install", "-r", "pylock.toml", "--python", python_of(venv, lock))
-                run_uv(cache, scratch, *words, watch=self._watch(sizes), pooled=bool(cell.packages))
+                # The lock names every file, but one that must be built still needs its tools.
+                sources = sources_of_cell(cell)
+                with keeping_to(sources, cache, cell.python or "", ALWAYS_INSTALLED) as uv:
+                    uv.run(scratch, *words, watch=self._watch(sizes))
         except (InstallError, MachineError) as error:
             if wary and _ABOUT_THE_CACHE.search(str(error)) and "No space" not in str(error):
                 return False

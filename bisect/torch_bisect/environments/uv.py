@@ -4,22 +4,19 @@ import os
 import re
 import subprocess
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from uv import find_uv_bin
 
 from torch_bisect.children import dying_with_us
-from torch_bisect.environments.index import answers, index_url
+from torch_bisect.environments.credentials import stripped
 from torch_bisect.environments.settings import read_settings
 from torch_bisect.errors import MachineError
 
 # uv's settings for reaching an index are honoured. Those that change what is installed are not.
 _SETTINGS = re.compile(r"(UV_|PYTHON|CONDA_|VIRTUAL_ENV)")
-_KEPT = re.compile(
-    r"UV_(CONCURRENT_|EXTRA_INDEX_URL|FIND_LINKS|HTTP_|INDEX$|INDEX_(?!URL)|INSECURE_HOST"
-    r"|KEYRING_PROVIDER|NATIVE_TLS|SYSTEM_CERTS)"
-)
+_KEPT = re.compile(r"UV_(CONCURRENT_|HTTP_|KEYRING_PROVIDER|NATIVE_TLS|SYSTEM_CERTS)")
 _MACHINE_FAULT = re.compile(
     r"No space left|quota exceeded|Read-only file system|Permission denied|Too many open files"
     r"|error sending request|request failed after|dns error|timed out|network timeout|certificate"
@@ -41,11 +38,12 @@ def run_uv(
     folder: Path,
     *arguments: str | Path,
     watch: Callable[[str], None] | None = None,
-    pooled: bool = False,
+    first_index: str | None = None,
+    insecure_hosts: Sequence[str] = (),
 ) -> None:
-    """`pooled` adds pip's extra indexes, which only the user's own packages can need."""
+    """The public index is asked only for the names that `first_index`, on loopback, lacks."""
     variables = {k: v for k, v in os.environ.items() if not _SETTINGS.match(k) or _KEPT.match(k)}
-    variables |= _for_indexes(pooled) | {
+    variables |= _for_indexes(first_index, insecure_hosts) | {
         "UV_CACHE_DIR": str(cache),
         "UV_LINK_MODE": "hardlink",
         "UV_NO_CONFIG": "1",
@@ -80,7 +78,7 @@ def run_uv(
     if process.returncode < 0:
         raise MachineError(f"uv was killed by signal {-process.returncode}.")
     if process.returncode:
-        output = re.sub(r"//[^/\s@]+@", "//", "".join(lines))
+        output = re.sub(r"//[^/\s@]+@", "//", stripped("".join(lines)))
         start = re.search(r"(?m)^(error:|\s*\u00d7) *", output)
         message = " ".join(output[start.end() if start else 0 :].split())
         if _MACHINE_FAULT.search(message):
@@ -94,18 +92,17 @@ def interrupt(thread: threading.Thread) -> None:
         process.kill()
 
 
-def _for_indexes(pooled: bool) -> dict[str, str]:
+def _for_indexes(first_index: str | None, insecure_hosts: Sequence[str]) -> dict[str, str]:
     settings = read_settings()
-    extras = [*os.environ.get("UV_EXTRA_INDEX_URL", "").split(), *settings.uv_extras]
-    # pip goes on without one that is out of reach, and uv does not.
-    pips = [url for url in settings.pip_extras if answers(url)] if pooled else []
     variables = {
-        "UV_DEFAULT_INDEX": index_url(),
-        "UV_EXTRA_INDEX_URL": " ".join([*extras, *pips]),
-        "UV_INDEX_STRATEGY": os.environ.get("UV_INDEX_STRATEGY")
-        or "unsafe-best-match" * (bool(pips) and not extras and "UV_INDEX" not in os.environ),
-        "UV_INSECURE_HOST": " ".join(settings.insecure_hosts),
+        "UV_DEFAULT_INDEX": settings.index,
+        "UV_INSECURE_HOST": " ".join([*settings.insecure_hosts, *insecure_hosts]),
         "SSL_CERT_FILE": settings.certificates,
         **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), settings.proxy),
     }
+    if first_index:
+        # A proxy's 404 for an address that it cannot reach would send uv on to the public index.
+        direct = os.environ.get("NO_PROXY") or os.environ.get("no_proxy")
+        direct = ",".join(filter(None, (direct, "127.0.0.1")))
+        variables |= {"UV_INDEX": first_index, "NO_PROXY": direct, "no_proxy": direct}
     return {name: value for name, value in variables.items() if value}

@@ -1,11 +1,12 @@
 """The three kinds of cell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from torch_bisect.catalog.builds import Source
 from torch_bisect.catalog.rules import Cause
+from torch_bisect.matrix.package_sources import PackageSources
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Cell:
     pins: tuple[str, ...] | None = None
     # From a snapshot: `packages` hold whatever they ask of each other, and `released` is its time.
     frozen: bool = False
+    # Not in the repr, so that the keys of cells without sources of the user's do not depend on it.
+    package_sources: PackageSources | None = field(default=None, repr=False)
 
     @property
     def is_build(self) -> bool:

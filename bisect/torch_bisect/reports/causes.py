@@ -5,6 +5,7 @@ import shlex
 
 from torch_bisect.reports.facts import blame_of, describe, tally, telling_trial
 from torch_bisect.reports.names import listed, percent, short, title
+from torch_bisect.reports.next_steps import private_names
 from torch_bisect.runs.causes.contents import CUDNN_PACKAGE
 from torch_bisect.runs.findings import Blame
 from torch_bisect.runs.journal import Journal
@@ -60,6 +61,8 @@ def keep_command(journal: Journal, boundary: Boundary) -> str | None:
     version = blame.narrowed.before if good == boundary.before else blame.narrowed.after
     names = filter(CUDNN_PACKAGE.fullmatch, journal.probes[bad].packages)
     package = next(names, "") if blame.suspects == ("cudnn",) else blame.suspects[0]
+    if package in private_names(journal, good):  # pip could give its public namesake.
+        return None
     pip = [f"python{describe(journal, bad).python}", "-m", "pip", "install"]
     return shlex.join([*pip, f"{package}=={version}"])
 

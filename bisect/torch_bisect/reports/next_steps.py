@@ -7,6 +7,8 @@ from packaging.utils import canonicalize_name
 
 from torch_bisect.catalog.install_lines import index_words
 from torch_bisect.environments.conda import build_prefix
+from torch_bisect.environments.locks import Lock
+from torch_bisect.environments.requirements import name_of
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.reports.facts import describe
 from torch_bisect.runs.causes.contents import facts_of
@@ -34,7 +36,8 @@ def install_command(journal: Journal, position: int) -> str | None:
     cell = journal.started.cells[position]
     if not cell.is_build:
         return None
-    if cell.frozen:  # It takes every one of a snapshot's packages.
+    # It takes every one of a snapshot's packages. pip could give a private package's namesake.
+    if cell.frozen or private_names(journal, position):
         return shlex.join(["torch-bisect", "export", cell.id, "--format", "lock"])
     locked = journal.probes[position].packages
     if cell.source == "conda-forge":
@@ -53,6 +56,19 @@ def install_command(journal: Journal, position: int) -> str | None:
     cudnn = [f"{name}=={locked[name]}" for name in locked if name.startswith("nvidia-cudnn-cu")]
     swap = f" && {shlex.join([*pip, '--no-deps', *cudnn])}" if cell.cudnn and cudnn else ""
     return shlex.join([*pip, *words.values(), *index]) + swap
+
+
+def private_names(journal: Journal, position: int) -> list[str]:
+    """The packages that this cell has from a source of the user's."""
+    sources, path = journal.setups[position].cell.package_sources, journal.lock_path(position)
+    if sources is None:
+        return []
+    if path.is_file():
+        names = Lock(path.read_text(encoding="utf-8")).private_names
+    else:  # A journal that was copied alone does not say which they are.
+        names = list(journal.probes[position].packages) if sources.addresses else []
+    tied = set(map(name_of, sources.constraints))
+    return [*names, *tied.intersection(journal.probes[position].packages)]
 
 
 def _conda_command(cell: Cell, locked: dict[str, str]) -> str:

@@ -3,9 +3,16 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from torch_bisect.environments.declared import read_declared, read_inline, read_lines
+from torch_bisect.environments.declared import (
+    read_declared,
+    read_inline,
+    read_lines,
+    with_sources_of_project,
+    without_own_projects,
+)
 from torch_bisect.environments.requirements import Needs, name_of, read_requirement
 from torch_bisect.errors import BadInputError
 from torch_bisect.repros.imports import imported_by
@@ -19,7 +26,7 @@ def given_needs(packages: Sequence[str], files: Sequence[Path]) -> Needs:
     """From --with and -r."""
     needs = Needs(tuple(read_requirement(text, Path()) for text in packages))
     in_files = sum((read_declared(path.expanduser()) for path in files), Needs())
-    return _over(needs, in_files)
+    return _over(needs, without_own_projects(in_files))
 
 
 def find_needs(
@@ -29,6 +36,9 @@ def find_needs(
     if discover and repro.kind != "snippet":
         try:
             needs = _over(needs, _discovered(repro, beside_it=not files))
+            for folder in dict.fromkeys([*repro.project, Path.cwd()]):
+                if not _is_ours(project := folder / "pyproject.toml"):
+                    needs = with_sources_of_project(needs, project)
         except BadInputError as error:
             raise BadInputError(f"{error} --no-discover leaves it unread.") from None
     surely = imported_by(repro, surely=True)
@@ -62,13 +72,13 @@ def _discovered(repro: Repro, beside_it: bool) -> Needs:
     for folder in dict.fromkeys([*repro.project] if beside_it else []):
         for path in filter(Path.is_file, (folder / "requirements.txt", folder / "pyproject.toml")):
             if not _is_ours(path) and (found := read_declared(path)) != Needs():
-                return _over(needs, _announced(found, str(_short(path))))
+                return without_own_projects(_over(needs, _announced(found, str(_short(path)))))
     return needs
 
 
 def _is_ours(path: Path) -> bool:
     """`make bisect` runs in a clone, whose own packages are not the repro's."""
-    return bool(re.search(rb'(?m)^name = "torch-bisect"', path.read_bytes()))
+    return path.is_file() and bool(re.search(rb'(?m)^name = "torch-bisect"', path.read_bytes()))
 
 
 def _short(path: Path) -> Path:
@@ -86,4 +96,4 @@ def _over(first: Needs, second: Needs) -> Needs:
     """Where both name a package, the first has its way."""
     named = set(map(name_of, first.packages))
     rest = tuple(one for one in second.packages if name_of(one) not in named)
-    return first + Needs(rest, second.folders, second.python, second.notes, second.files)
+    return first + replace(second, packages=rest)

@@ -24,7 +24,11 @@ _WRAPPER = re.compile(r"%%(capture(\s+--\S+)*|prun.*|python3?|time|timeit(\s+-\S
 _PIP_INSTALL = re.compile(
     r"(?m)^(?!\s*#)(?:\s*[!%]?|.*\s-m\s+|.*&&\s*|\s*[!%]uv\s+)pip3?\s+install\s(.*)"
 )
-_TAKES_A_VALUE = re.compile(r"-[cfit]|--(extra-index-url|find-links|index-url|no-binary|target)")
+_NAMES_A_FILE = ("-r", "--requirement", "-e", "--editable", "-c", "--constraint")
+_NAMES_A_SOURCE = re.compile(
+    r"-[fi]|--((default-|extra-)?index(-url)?|find-links|trusted-host|allow-insecure-host)"
+)
+_TAKES_A_VALUE = re.compile(r"-t|--((no|only)-binary|target|proxy|cert|index-strategy)")
 
 
 def read_notebook(path: Path, arguments: tuple[str, ...], cwd: Path) -> Repro:
@@ -89,18 +93,26 @@ def _as_python(source: str) -> str:
 
 
 def _installed_by(source: str) -> Iterator[str]:
-    """Each as a line of a requirements file."""
+    """Each as a line of a requirements file. Its command's package sources follow " -- "."""
     for rest in _PIP_INSTALL.findall(source.replace("\\\n", " ")):
         with suppress(ValueError):
             command = re.split(r"\s(?:&&|\|\|?|[12&]?>\s*[/&]|>+\s|#)|;\s", f" {rest}")[0]
-            words = iter(shlex.split(command))
+            words, wanted, sources = iter(shlex.split(command)), [], []
             for word in words:
-                if word in ("-r", "--requirement", "-e", "--editable"):
-                    yield f"{word} {next(words, '')}"
+                if word in _NAMES_A_FILE:
+                    wanted.append(f"{word} {next(words, '')}")
+                elif _NAMES_A_SOURCE.fullmatch(word):
+                    sources += [word, next(words, "")]
+                elif _NAMES_A_SOURCE.match(word) and not word.startswith("--index-strategy"):
+                    sources.append(word)  # Its value is in the same word.
+                elif word == "--no-index":
+                    sources.append(word)
                 elif _TAKES_A_VALUE.fullmatch(word):
                     next(words, "")
                 elif not word.startswith("-"):
-                    yield word
+                    wanted.append(word)
+            for line in wanted:
+                yield f"{line} -- {shlex.join(sources)}" if sources else line
 
 
 def _own_magics() -> set[str]:

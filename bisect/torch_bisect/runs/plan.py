@@ -9,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from torch_bisect.catalog.builds import Build
 from torch_bisect.catalog.rules import Machine
+from torch_bisect.environments.cell_sources import sources_for, sources_identity, sources_notes
 from torch_bisect.environments.offers import all_releases, explain_absence, gather, list_builds
 from torch_bisect.environments.requirements import Needs, name_of
 from torch_bisect.environments.snapshots import Snapshot, read_snapshot
@@ -17,6 +18,7 @@ from torch_bisect.matrix.cells import Cell, RuledOut, some_ids
 from torch_bisect.matrix.ends import find_end
 from torch_bisect.matrix.expand import expand
 from torch_bisect.matrix.offer import Offer
+from torch_bisect.matrix.package_sources import PackageSources
 from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.variants import NoSuchVariantError
 from torch_bisect.matrix.versions import named_by, parse_python, parse_version
@@ -86,8 +88,14 @@ def make_plan(
         raise explain_absence(error, offer) from None
     installed = [_installed_in(cell.interpreter) for cell in made.cells if cell.interpreter]
     notes += [*offer.notes, *made.notes]
-    same = repr((entries, installed, needs.python))
-    return Plan(made.cells, tuple(notes), same, made.ruled_out, made.caveats, snapshots)
+    sources = PackageSources()
+    if builds:
+        sources = sources_for({one for entry in entries for one in entry.packages}, needs.sources)
+    notes += sources_notes(sources)
+    same = repr((entries, installed, needs.python, *sources_identity(sources)))
+    cells = tuple(_with_sources(cell, sources) for cell in made.cells)
+    ruled_out = tuple(replace(row, cell=_with_sources(row.cell, sources)) for row in made.ruled_out)
+    return Plan(cells, tuple(notes), same, ruled_out, made.caveats, snapshots)
 
 
 def make_problem(
@@ -144,6 +152,10 @@ def _with_packages(entry: Entry, packages: Sequence[str], python: tuple[str, ...
     if entry.torch:
         return replace(entry, packages=(*entry.packages, *packages), python=python or entry.python)
     return entry
+
+
+def _with_sources(cell: Cell, sources: PackageSources) -> Cell:
+    return replace(cell, package_sources=sources) if cell.is_build else cell
 
 
 def _for_pythons(build: Build, specifier: str | None, kept: Collection[str]) -> Build:

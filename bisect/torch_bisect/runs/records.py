@@ -13,7 +13,7 @@ from torch_bisect.search.evidence import Outcome, Problem
 from torch_bisect.search.verdict import Verdict
 from torch_bisect.symptoms.symptom import Symptom
 
-FORMAT = 3
+FORMAT = 4
 
 Compare = Literal["output", "time", "memory"]
 Across = Literal["gpus", "nodes"]

@@ -80,7 +80,9 @@ def check_writable(path: Path) -> None:
 
 def write_baseline(path: Path, baseline: Baseline) -> Path | None:
     """Returns where an earlier one was kept. It cannot be made again once the driver is gone."""
-    content = _BASELINE.dump_python(baseline)
+    # A cell is rebuilt from its lock, which already says where each package is from.
+    unneeded = {"cells": {"__all__": {"cell": {"package_sources"}}}}
+    content = _BASELINE.dump_python(baseline, exclude=unneeded)
     text = json.dumps(content, indent=1, default=lambda time: time.isoformat()) + "\n"
     kept = _previous(path) if _is_baseline(path) else None
     if kept:

@@ -46,7 +46,8 @@ def find_cause(lab: Lab, boundary: Boundary, machine: Machine | None) -> Blame |
 
 def _side(lab: Lab, position: int, lock: Lock) -> Side:
     pins = {name: pin for name, pin in lock.pins.items() if name != "torch"}
-    return Side(lab.journal.setups[position].cell, pins, facts_of(lab.journal, position).cudnn)
+    cell, cudnn = lab.journal.setups[position].cell, facts_of(lab.journal, position).cudnn
+    return Side(cell, pins, cudnn, tuple(lock.private_names))
 
 
 def _among_wheels(blame: Blame, swaps: Swaps, mixer: Mixer, machine: Machine | None) -> Blame:

@@ -73,5 +73,6 @@ def _with(
     if other_compiler or any(row.cell == made for row in plan.ruled_out):
         return None
     return Setup(
-        made, label=made.id if name in ("cuda", "cudnn") else f"{cell.id} with {name} {version}"
+        replace(made, package_sources=cell.package_sources),
+        label=made.id if name in ("cuda", "cudnn") else f"{cell.id} with {name} {version}",
     )

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from torch_bisect.environments.index import UnreachableError, pypi_wheels
+from torch_bisect.environments.cell_sources import allowed_wheels, sources_of_cell
+from torch_bisect.errors import MachineError
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.matrix.package_sources import PackageSources
 from torch_bisect.runs.causes.contents import CUDA_PACKAGE, CUDNN_PACKAGE
 from torch_bisect.runs.records import Setup
 
@@ -20,6 +22,7 @@ class Side:
     cell: Cell
     pins: dict[str, str]  # A requirement for each package but torch.
     cudnn: str | None  # The one that loads.
+    private_names: tuple[str, ...] = ()  # The packages that are from a source of the user's.
 
 
 class Mixer:
@@ -27,6 +30,9 @@ class Mixer:
 
     def __init__(self, old: Side, new: Side) -> None:
         self._old, self._new = old, new
+        # A mix holds only names that the sides have, so each may come from where it came there.
+        self._sources = replace(sources_of_cell(old.cell), replaces_public=False)
+        self._sources += PackageSources(private_names=(*old.private_names, *new.private_names))
         changed = sorted(n for n in old.pins | new.pins if old.pins.get(n) != new.pins.get(n))
         rebuilt = _build_of(old.cell) != _build_of(new.cell)
         self._tied = [name for name in changed if rebuilt and self._is_tied(name)]
@@ -78,6 +84,7 @@ class Mixer:
             cudnn=cudnn,
             packages=(),
             pins=tuple(filter(None, pins.values())),
+            package_sources=self._sources,
         )
         return Setup(cell, label=f"{base.cell.id} with {', '.join(foreign)}")
 
@@ -92,8 +99,9 @@ class Mixer:
             return []
         low, high = sorted((Version(ends[0]), Version(ends[1])))
         try:
-            listed = {w.version for w in pypi_wheels(step) if w.python in (None, python)}
-        except UnreachableError:
+            wheels = allowed_wheels(step, self._sources, python or "")
+            listed = {wheel.version for wheel in wheels if wheel.python in (None, python)}
+        except MachineError:
             return []
         between = sorted((v for v in listed if low < v < high), reverse=Version(ends[0]) == high)
         return [ends[0], *map(str, between), ends[1]]

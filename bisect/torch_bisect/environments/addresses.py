@@ -1,0 +1,70 @@
+"""The address of an index or a folder of wheels, as the user wrote it."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+from urllib.request import url2pathname
+
+from torch_bisect.catalog.install_lines import TORCH_INDEX
+from torch_bisect.environments.credentials import (
+    VARIABLE,
+    expand_variables,
+    put_aside_with_variables,
+    stripped,
+)
+from torch_bisect.errors import BadInputError
+
+
+def torch_index_url() -> str:
+    return (os.environ.get("TORCH_BISECT_TORCH_INDEX") or TORCH_INDEX).rstrip("/")
+
+
+def is_torchs_index(address: str) -> bool:
+    """Each cell says for itself where its torch is from, so the user's mention is not needed."""
+    return any(
+        f"{stripped(address)}/".startswith(f"{stripped(top)}/")
+        for top in (TORCH_INDEX, torch_index_url())
+    )
+
+
+def read_address(text: str, folder: Path) -> str:
+    """Without its secrets, which are put aside. A path is relative to `folder`."""
+    for name in VARIABLE.findall(text):
+        if name not in os.environ:
+            raise BadInputError(
+                f"The address of a package source needs the variable {name}, which is not set."
+            )
+    if not text.startswith(("http://", "https://")):
+        text = expand_variables(text)
+    if text.startswith("file:"):
+        text = str(local_path(text))
+    if "://" not in text:
+        return Path(os.path.abspath(folder / os.path.expanduser(text))).as_uri()
+    address = put_aside_with_variables(text)
+    if not _is_a_web_address(address):  # It is not repeated, as it may hold a password.
+        raise BadInputError(
+            "The address of a package source cannot be read. It must be a folder, or start with "
+            "http:// or https://. Write a '/' in a password as %2F."
+        )
+    return address
+
+
+def with_login(address: str, user_variable: str, password_variable: str) -> str:
+    """uv and Poetry take the login for a named index from two variables."""
+    user, password = (os.environ.get(name, "") for name in (user_variable, password_variable))
+    if not (user or password) or not address.startswith(("http://", "https://")):
+        return address
+    login = f"{quote(user, safe='')}:{quote(password, safe='')}"
+    return stripped(address).replace("://", f"://{login}@", 1)
+
+
+def local_path(address: str) -> Path:
+    return Path(url2pathname(urlsplit(address).path))
+
+
+def _is_a_web_address(address: str) -> bool:
+    try:
+        parts = urlsplit(address)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

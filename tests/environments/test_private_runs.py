@@ -1,0 +1,106 @@
+"""Whole runs, swaps, snapshots and exports in a project that has a private package."""
+
+import json
+import subprocess
+import tarfile
+from dataclasses import replace
+from pathlib import Path
+
+from support.tools import ROOT, Quiet, cli, cli_json, write_files
+from support.toy_index import sha256_of
+from support.toy_wheels import PYTHON
+from torch_bisect.environments.install import Installer
+from torch_bisect.environments.store import Store
+from torch_bisect.runs.journal import Journal
+
+FLAGS = ("--matrix=m.yaml", "--backend=venv", "--gpu=none", "--deterministic")
+
+
+def test_a_private_package_is_run_swapped_and_exported_with_no_secret_kept(
+    project, public, private, tmp_path
+):
+    for version in ("1.0", "1.2", "1.4"):
+        private.add("mine", version, under="path-token")
+    for version in ("1.1", "1.2", "1.3", "1.4"):
+        public.add("mine", version)
+    private.logins = {"/": "me:login-word"}
+    cells = [
+        {"id": name, "torch": "2.6.0", "python": PYTHON, "with": [f"mine=={version}"]}
+        for name, version in (("old", "1.0"), ("new", "1.4"))
+    ]
+    project(
+        {
+            "m.yaml": json.dumps({"cells": cells}),
+            "requirements.txt": "--extra-index-url http://me:login-word@$HOST/${PLACE}/simple",
+            "PLACE": "path-token",
+            "r.py": "import mine\nassert mine.ORIGIN == 'private' and mine.VERSION < '1.1'",
+        }
+    )
+    report = cli_json("run", "r.py", *FLAGS)
+    [boundary] = report["boundaries"]
+    versions = boundary["blame"]["versions"]
+    assert (boundary["cause"], versions["before"], versions["after"]) == ("mine", "1.0", "1.2")
+    assert not [path for path in public.asked if "mine-" in path]
+    # A plain `pip install mine==1.0` would fetch the namesake.
+    assert boundary["install"] == "torch-bisect export old --format lock"
+    assert boundary["blame"]["install"] is None
+
+    cli("export", "old", "--output=out")
+    address = f"{private.top}/${{PLACE}}/simple/mine/mine-1.0-py3-none-any.whl"
+    assert f"mine @ {address}" in Path("out/cell/requirements.txt").read_text()
+    written = [*Path(".torch-bisect").rglob("*"), *Path("out/cell").iterdir()]
+    written += (tmp_path / "store").glob("*/memos/*")
+    content = b"".join(path.read_bytes() for path in written if path.is_file())
+    assert b"login-word" not in content
+    assert b"path-token" not in content
+
+
+def test_a_snapshots_private_package_is_rebuilt_from_the_projects_source(project, plan_of, private):
+    project({"requirements.txt": "--no-index -f wheels\nmine"})
+    cell = replace(
+        plan_of().cells[0], frozen=True, packages=("mine==1.0", "other==1.0"), released=None
+    )
+    with Installer(Store.from_settings(), Quiet(), for_container=False).environment(cell) as made:
+        code = "import mine; print(mine.ORIGIN)"
+        assert subprocess.check_output([made.python, "-Bc", code], text=True) == "private\n"
+    assert made.note.endswith("without what the index does not have: other.")
+
+
+def test_the_tools_that_build_a_private_package_are_private_too(project, plan_of, public, private):
+    public.add("builder", "9.0")
+    private.add("builder", "1.0")
+    backend = f"""
+        import shutil, builder
+        assert builder.ORIGIN == "private"
+        def build_wheel(folder, *_, **__):
+            return shutil.copy({str(private.wheel)!r}, folder).rpartition("/")[2]
+    """
+    system = "[build-system]\nrequires = ['builder']\nbuild-backend = 'b'\nbackend-path = ['.']"
+    write_files({"source/b.py": backend, "source/pyproject.toml": system})
+    Path("archives").mkdir()
+    with tarfile.open("archives/mine-1.0.tar.gz", "w:gz") as archive:
+        archive.add("source", "mine-1.0")
+    project({"requirements.txt": "-f archives\n--extra-index-url $PRIVATE\nmine"})
+    installer = Installer(Store.from_settings(), Quiet(), for_container=False)
+    with installer.environment(plan_of().cells[0]) as made:
+        assert sha256_of(Path("archives/mine-1.0.tar.gz")) in made.lock.text
+    assert not [path for path in public.asked if "builder-" in path]
+
+
+def test_a_journal_of_format_4_keeps_each_cells_sources():
+    journal = Journal.read(ROOT / "tests/samples/journal-4.jsonl")
+    assert [cell.package_sources.addresses for cell in journal.started.cells] == [
+        ["https://packages.example/simple"]
+    ] * 2
+    assert journal.setups[-1].cell.package_sources.private_names == ("mine",)
+    assert len(journal.verdict.boundaries) == 1
+
+
+def test_a_cell_from_an_earlier_format_has_the_sources_of_the_settings(project, plan_of, private):
+    assert (
+        Journal.read(ROOT / "tests/samples/journal-3.jsonl").setups[0].cell.package_sources is None
+    )
+    project({"UV_INDEX": "$PRIVATE"})
+    cell = replace(plan_of("mine").cells[0], package_sources=None)
+    lock = Installer(Store.from_settings(), Quiet(), for_container=False).lock(cell)
+    assert lock.hashes["mine"] == sha256_of(private.wheel)

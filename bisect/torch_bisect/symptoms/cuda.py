@@ -6,21 +6,23 @@ from typing import Literal
 
 Family = Literal["driver_too_old", "no_code_for_gpu", "no_gpu", "out_of_memory", "asynchronous"]
 
+# Only a line's first "cuda" is tried, so that a line with many of them is read once.
+_AFTER_CUDA = r"^(?:(?!cuda\b).)*cuda\b.*"
 # The first match wins.
 _FAMILIES: tuple[tuple[Family, str], ...] = (
     ("driver_too_old", r"driver on your system is too old|driver version is insufficient"),
-    ("no_code_for_gpu", r"no kernel image is available|CU\w+_STATUS_ARCH_MISMATCH"),
+    ("no_code_for_gpu", r"no kernel image is available|CU\w{1,20}_STATUS_ARCH_MISMATCH"),
     (
         "no_gpu",
         r"Found no NVIDIA driver|No CUDA GPUs are available|no CUDA-capable device"
         r"|not compiled with CUDA",
     ),
-    ("out_of_memory", r"cuda\b.*out of memory|CU\w+_STATUS_ALLOC_FAILED"),
+    ("out_of_memory", rf"{_AFTER_CUDA}out of memory|CU\w{{1,20}}_STATUS_ALLOC_FAILED"),
     (
         # A faulty kernel is reported by whichever call comes next, in that call's words.
         "asynchronous",
-        r"cuda\b.*(illegal memory access|illegal instruction|misaligned address|unknown error"
-        r"|unspecified launch failure|device-side assert triggered|launch timed out)"
+        rf"{_AFTER_CUDA}(illegal memory access|illegal instruction|misaligned address"
+        r"|unknown error|unspecified launch failure|device-side assert triggered|launch timed out)"
         r"|CU(DNN|BLAS)_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|MAPPING_ERROR)"
         r"|cublas runtime error : the GPU program failed",
     ),
@@ -35,7 +37,7 @@ _FROM_A_LIBRARY = re.compile(
 
 def cuda_family(message: str) -> Family | None:
     for family, pattern in _FAMILIES:
-        if re.search(pattern, message, re.IGNORECASE):
+        if re.search(pattern, message, re.IGNORECASE | re.MULTILINE):
             return family
     return None
 
@@ -59,10 +61,11 @@ class Shortage:
 
 def read_shortage(message: str) -> Shortage:
     def sizes(pattern: str) -> list[float]:
-        found = re.findall(pattern.replace("SIZE", r"(\d+(?:\.\d+)?) (bytes|[KMG]iB)"), message)
+        size = r"(?<!\d)(\d+(?:\.\d+)?) (bytes|[KMG]iB)"
+        found = re.findall(pattern.replace("SIZE", size), message)
         return sorted(float(number) * 1024 ** "bKMG".index(unit[0]) for number, unit in found)
 
-    gpu = re.search(r"\bGPU (\d+)", message)
+    gpu = re.search(r"\bGPU (\d{1,9})", message)
     total = sizes("total capaci?ty of SIZE") or sizes("SIZE total capacity")
     listed = sizes(r"Process \d+ has SIZE")
     # In a container torch does not know its own entry, and the largest may be that.

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,15 +10,16 @@ from itertools import zip_longest
 
 KEPT_CHARACTERS = 200_000
 CUT = "\n[the middle is left out]\n"
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:[-+]?\b(?:nan|inf)\b)"
-_TOKEN = re.compile(rf"[^\W\d]\w*|{_NUMBER}|[^\s,]")
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:[-+]?\b(?:nan|inf)\b)")
+_TOKEN = re.compile(rf"[^\W\d]\w*|{_NUMBER.pattern}|[^\s,]")
 # These differ between cells, or between hours, and are no result.
 _INCIDENTAL = re.compile(
-    r"\x1b\[[0-9;]*[A-Za-z]|\b0x[0-9a-fA-F]{6,}|(?:, *)?\s*grad_fn=<[^>\n]*>"
+    r"\x1b\[[0-9;]*[A-Za-z]|\b0x[0-9a-fA-F]{6,}|(?:,\s*|(?<!\s)\s+)?grad_fn=<[^>\n]{0,200}>"
     r"|\b\d{4}-\d\d-\d\d|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?"
     r"|(?<![\w.])\d[\d.]*(?:e-\d+)? ?(?:[mun\u00b5]?s|secs?|seconds|[a-z]+/s(?:ec)?|s/it)\b"
 )
-_ENVIRONMENT = re.compile(r"(?<![\w/])/[^\s'\"]*?/(?:site|dist)-packages")
+# A path that is in no environment matches too, so that it is not read again from each slash.
+_PATH = re.compile(r"(?<![\w/])/[^\s'\"]*?(?:(?P<packages>/(?:site|dist)-packages)|(?![^\s'\"]))")
 
 Line = tuple[str, ...]
 
@@ -39,7 +40,7 @@ class Compared:
 
 def kept_output(stdout: str, own_words: Iterable[str]) -> str:
     """`own_words` tell one cell from another, such as its versions."""
-    text = _ENVIRONMENT.sub("<site-packages>", stdout)
+    text = _PATH.sub(lambda path: "<site-packages>" if path["packages"] else path[0], stdout)
     for word in sorted(own_words, key=len, reverse=True):
         text = re.sub(rf"(?<![\d.]){re.escape(word)}(?!\.?\d)", "<version>", text)
     half = KEPT_CHARACTERS // 2
@@ -86,7 +87,7 @@ def _rows(outputs: Sequence[list[str]]) -> Iterator[tuple[str, ...]]:
         seen: Counter[str] = Counter()
         by_key = {}
         for line in lines:
-            shape = "".join(re.sub(_NUMBER, "#", _INCIDENTAL.sub("", line)).split())
+            shape = "".join(_NUMBER.sub("#", _INCIDENTAL.sub("", line)).split())
             seen[shape] += 1
             by_key[shape, seen[shape]] = line
         keyed.append(by_key)
@@ -97,17 +98,17 @@ def _rows(outputs: Sequence[list[str]]) -> Iterator[tuple[str, ...]]:
 def _fields(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
     """Word by word, from both ends as far as the lines are alike. The rest is one field."""
     if len({len(line) for line in lines}) > 1:
-        for end in (0, -1):
-            while all(lines) and len({_is_number(x[end]) or x[end] for x in lines}) == 1:
-                yield [(line[end],) for line in lines]
-                lines = [line[1:] if end == 0 else line[:-1] for line in lines]
-        yield lines
+        rests = [deque(line) for line in lines]
+        for end, take in ((0, deque.popleft), (-1, deque.pop)):
+            while all(rests) and len({_is_number(rest[end]) or rest[end] for rest in rests}) == 1:
+                yield [(take(rest),) for rest in rests]
+        yield [tuple(rest) for rest in rests]
     else:
         yield from ([(word,) for word in words] for words in zip(*lines, strict=True))
 
 
 def _is_number(word: str) -> bool:
-    return re.fullmatch(_NUMBER, word) is not None
+    return _NUMBER.fullmatch(word) is not None
 
 
 def _is_finite(value: Line) -> bool | None:
@@ -115,6 +116,8 @@ def _is_finite(value: Line) -> bool | None:
 
 
 def _equal(first: Line, second: Line, tolerance: float) -> bool:
+    if first == second:
+        return True
     pairs = zip_longest(first, second, fillvalue="")
     return all(a == b or _close(a, b, tolerance) for a, b in pairs)
 

@@ -74,7 +74,7 @@ def read_symptom(ending: Ending, locate: Locate) -> Symptom:
         stack = _own(fault_frames(ending.stderr), locate)
         return Symptom("signal" if ending.signal else "hang", ending.signal or "", stack=stack)
     messages = "\n".join(raised.message for raised in ending.raised)
-    if killed := re.search(r"DataLoader worker .* killed by signal: ([\w ]+)", messages):
+    if killed := re.search(r"DataLoader worker .{0,100} killed by signal: ([\w ]+)", messages):
         return Symptom("signal", f"'{killed[1].strip()}' in a DataLoader worker")
 
     last, *earlier = ending.raised or [Raised("SystemExit", "", ())]

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-_FRAME = re.compile(r'^  File "(.+)", line (\d+)')
+_FRAME = re.compile(r'^  File "(.+)", line (\d{1,9})')
 _START = "Traceback (most recent call last):"
 _EXCEPTION = re.compile(r"^([A-Za-z_][\w.<>]*)(?:: ?(.*))?$")
 _DECORATION = re.compile(r"\x1b\[[0-9;]*m|^\[rank\d+\]: ?", re.MULTILINE)
-_QUOTED_CODE = re.compile(r'(?m)^(  File ".+", line \d+.*\n)(?:    .*\n)+')
+_QUOTED_CODE = re.compile(r'(?m)^(?=  File ".+", line \d)(.*\n)(?:    .*\n)+')
 _WARNING = re.compile(r"(?m)^(?:\S.{0,300}?:\d+: \w*Warning: .*\n(?:  .*\n)?|\[W[\d ].*\n)")
 
 Frame = tuple[str, int]

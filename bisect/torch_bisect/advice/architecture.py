@@ -6,15 +6,15 @@ from torch_bisect.catalog.cards import cards_named, read_capability
 from torch_bisect.catalog.rules import Cause, Level, cubin_runs
 
 _NO_CODE = (
-    r"no kernel image|kernel image error|CU\w+_STATUS_ARCH_MISMATCH|invalid device function"
+    r"no kernel image|kernel image error|CU\w{1,20}_STATUS_ARCH_MISMATCH|invalid device function"
     r"|is not compatible with the current PyTorch|no longer supports this GPU"
     r"|not compatible with devices with SM|cuda capability supported by this"
     r"|requires CUDA_VERSION >=|Minimum and Maximum cuda capability"
     r"|which is of compute capability \(CC\)"
 )
 _UNKNOWN_TO_COMPILER = r"invalid value for --gpu-architecture|is not defined for option 'gpu-name'"
-_FROM_AN_OLD_TOOLKIT = rf"CUFFT_\w+_ERROR|{_UNKNOWN_TO_COMPILER}"
-_CUDA_9_ON_TURING = r"THCGeneral\S* \S+ error=11|\(11\) ?: invalid argument at \S*THCGeneral"
+_FROM_AN_OLD_TOOLKIT = rf"CUFFT_\w{{1,20}}_ERROR|{_UNKNOWN_TO_COMPILER}"
+_CUDA_9_ON_TURING = r"THCGeneral\S{0,20} \S+ error=11|\(11\) ?: invalid argument at \S*THCGeneral"
 
 
 def by_range_warning(case: Case) -> Diagnosis | None:

@@ -1,9 +1,12 @@
 """Messages that point to a cause whatever the versions are."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from torch_bisect.catalog.rules import Cause
+from torch_bisect.host.pasted.text import matches_in_any_case
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ _CLEAN_PATH = (
     "The wheel brings its own libraries. Take other CUDA and cuDNN folders off LD_LIBRARY_PATH "
     "(PATH on Windows); if it still fails, install torch into a fresh environment."
 )
+_XID = r"Xid\W{1,20}(?:\(\S{1,40}\)\W{1,20})?"  # Its number follows.
 _LIBRARY = (
     r"(?:lib)?(?:cudnn|cublas|cusparse|cusolver|cufft|curand|cudart|cupti|nvrtc|nvJitLink"
     r"|nccl|nvshmem|cufile)"
@@ -47,7 +51,7 @@ HARDWARE = (
     Sign(
         "hardware",
         r"fall(?:en|s|ing)? off (?:of )?the bus|fell off the bus|GPU is lost|掉卡"
-        r"|Unable to determine the device handle|Xid\W+(?:\(\S+\)\W+)?79\b",
+        rf"|Unable to determine the device handle|{_XID}79\b",
         "The card dropped off the PCIe bus, which comes from its power, its slot or its heat.",
         _CHECK_HARDWARE,
     ),
@@ -55,7 +59,7 @@ HARDWARE = (
         "hardware",
         r"uncorrectable (?:ECC|NVLink|double.bit) error|double.bit ECC(?! ?: ?(?:0|N/A))"
         r"|ECC_UNCORRECTABLE|cudaErrorECCUncorrectable"
-        r"|Xid\W+(?:\(\S+\)\W+)?(?:48|64|74|92|94|95|140)\b",
+        rf"|{_XID}(?:48|64|74|92|94|95|140)\b",
         "The card reports errors in its memory or its links.",
         "No other build will help. Read nvidia-smi -q -d ECC,ROW_REMAPPER, reboot, and have the "
         "card replaced if the errors return.",
@@ -205,7 +209,7 @@ LIKELY = (
     ),
     Sign(
         "driver_broken",
-        r"Xid\W+(?:\(\S+\)\W+)?(?:119|120)\b",
+        rf"{_XID}(?:119|120)\b",
         "The driver's firmware on the card (GSP) stopped answering.",
         "Reboot, and update the driver. If it returns with the newest, have the card checked.",
     ),
@@ -240,7 +244,7 @@ ELSEWHERE = (
     Sign(
         "compatible",
         r"CUDA (?:error: )?out of memory|OutOfMemoryError|cuda runtime error \(2\)"
-        r"|CU\w+_STATUS_ALLOC_FAILED|would exceed allowed memory|out of (?:GPU |video )memory",
+        r"|CU\w{1,20}_STATUS_ALLOC_FAILED|would exceed allowed memory|out of (?:GPU |video )memory",
         "The build reaches the card, and the card's memory is full.",
         "See in nvidia-smi what else holds it; choose a free card, or use a smaller batch.",
     ),
@@ -261,7 +265,7 @@ ELSEWHERE = (
     ),
     Sign(
         "compatible",
-        r"DataLoader worker \S+[^\n]{0,60}(?:exited unexpectedly|is killed)|WinError 1455"
+        r"DataLoader worker \S{1,20}[^\n]{0,60}(?:exited unexpectedly|is killed)|WinError 1455"
         r"|paging file is too small|insufficient shared memory",
         "A process died on the host, which most often means that the host's memory ran out.",
         "Use fewer DataLoader workers (0 shows the real error), and give the machine more paging "
@@ -281,16 +285,16 @@ ELSEWHERE = (
 def first_sign(signs: tuple[Sign, ...], text: str) -> tuple[Sign, str] | None:
     """With the words that showed it."""
     for sign in signs:
-        for match in _compiled(sign.pattern).finditer(text):
+        for match in _matches(sign.pattern, text):
             if not _DENIED.search(text[max(0, match.start() - 40) : match.start()]):
-                return sign, " ".join(match[0].split())[:120]
+                return sign, " ".join(text[match.start() : match.end()].split())[:120]
     return None
 
 
+@lru_cache(maxsize=32)
 def says(pattern: str, text: str) -> re.Match[str] | None:
-    return _compiled(pattern).search(text)
+    return next(_matches(pattern, text), None)
 
 
-def _compiled(pattern: str) -> re.Pattern[str]:
-    spaced = pattern.replace(" ?", r"\s*").replace(" ", r"\s+")
-    return re.compile(spaced, re.IGNORECASE | re.MULTILINE)
+def _matches(pattern: str, text: str) -> Iterator[re.Match[str]]:
+    return matches_in_any_case(pattern.replace(" ?", r"\s*").replace(" ", r"\s+"), text)

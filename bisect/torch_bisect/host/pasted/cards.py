@@ -1,11 +1,12 @@
 """The GPUs that a paste names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from torch_bisect.catalog.cards import Card, capability_of, cards_named, read_capability
-from torch_bisect.host.pasted.text import at_issue, found, is_prose
+from torch_bisect.host.pasted.text import T, at_issue, found, is_prose, matches_in_any_case
 
+_MOST_NAMES = 1000
 _CAPABILITY = r"(?:sm_?)?(\d\d?\.?\d)"
 # torch's warnings, and others', that give a card with its compute capability.
 _WITH_CAPABILITY = (
@@ -29,7 +30,7 @@ _TAIL = (
     r"|NVL|HBM3e?|\d+ ?GB)(?![a-z]))*"
 )
 _BRANDED = (
-    r"(?<![a-z])((?:NVIDIA )?(?:G[A-Z]\d{3}\w* )?(?:"
+    r"(?<![a-z])((?:NVIDIA )?(?:G[A-Z]\d{3}\w{0,20} )?(?:"
     r"(?:GeForce |Quadro )?(?:GTX |RTX )?TITAN(?: (?:Xp|X(?: \(Pascal\))?|V|Z|Black|RTX)\b)?"
     r"|(?:GeForce |Quadro )?(?:GTX|RTX(?: ?PRO)?|GT|MX|CMP)[ -]?A?\d{3,4}(?:[a-z]{1,2}\b| A\b)?"
     r"|(?:GeForce|Quadro|Tesla|GRID) [a-z]{0,2}\d{1,4}[a-z]{0,2}\b"
@@ -38,15 +39,17 @@ _BRANDED = (
     rf"){_TAIL})"
 )
 # Names that are words of their own. In lower case the shortest are too like variables.
-_UNBRANDED = (
+_UNBRANDED = re.compile(
     r"(?<![\w./=-])(?:\d+ ?[x*] ?)?("
     r"(?:(?i:[ahbvp]100s?|[ah]800|[hb]200|g[hb][23]00|b300|a[2-6][05]00|k80|l40s?|a10g)"
     r"|A[134]0|A16|H20|L4|L20|T4|P40|M[46]0|K[24]0[cm]?|T[12][02]00|P[1-6]000|GB10)"
-    rf"(?i:{_TAIL}))(?:'?s)?(?![\w/=]|\.\w)"
+    rf"(?i:{_TAIL}))(?:'?s)?(?![\w/=]|\.\w)",
+    re.ASCII,
 )
-_NUMBER = (
+_NUMBER = re.compile(
     r"(?<![\w.=/#-])(?<![\d\s]:)(?:\d ?[x*] ?)?"
-    r"((?:[1-5]0[5-9]0|16[56]0)(?: ?(?:ti|super)|[sm])?)(?![\w%/]|[.:-]\d)"
+    r"((?:[1-5]0[5-9]0|16[56]0)(?: ?(?:ti|super)|[sm])?)(?![\w%/]|[.:-]\d)",
+    re.IGNORECASE | re.ASCII,
 )
 _SPEAKS_OF_A_CARD = r"\b(gpus?|cards?|graphics|nvidia|vram)\b|显卡|видеокарт|グラボ"
 _REPLACED = (
@@ -57,14 +60,15 @@ _AN_OBJECT = r"\b(?:an?|my|our|two|dual|single|new|old|used|second-hand) $|[张�
 
 def read_cards(text: str) -> tuple[Card, ...]:
     """Each model once. What a tool printed wins over what prose mentions."""
-    told = list(_with_capability(text))
-    listed = [name for pattern in _LISTED for name in found(pattern, text)]
+    told = _distinct(_with_capability(text))
+    listed = _distinct(name for pattern in _LISTED for name in found(pattern, text))
     cards = _merged([*told, *(Card(name.strip(), capability_of(name)) for name in listed)])
     if cards and all(card.capability for card in cards):
         return cards
-    mentioned = _merged(_mentions(at_issue(text))) or (() if cards else _only(_mentions(text)))
+    about = at_issue(text)
+    mentioned = _merged(_mentions(about))
     if not cards:
-        return mentioned
+        return mentioned or (_only(_mentions(text)) if text != about else ())
     # nvidia-smi cuts names short, and the prose beside it may finish them.
     whole = tuple(card for card in cards if card.capability)
     finishing = [card for card in mentioned if card.capability not in {c.capability for c in whole}]
@@ -74,7 +78,8 @@ def read_cards(text: str) -> tuple[Card, ...]:
 
 def _with_capability(text: str) -> Iterator[Card]:
     for pattern in _WITH_CAPABILITY:
-        for name, given in re.findall(pattern, text, re.IGNORECASE | re.MULTILINE):
+        for match in matches_in_any_case(pattern, text):
+            name, given = text[match.start(1) : match.end(1)], match[2]
             branded = re.search(r"NVIDIA|GeForce|Tesla|Quadro", name)
             capability = read_capability(given.replace(", minor=", ""))
             yield Card(name[branded.start() if branded else 0 :].strip(), capability)
@@ -83,26 +88,31 @@ def _with_capability(text: str) -> Iterator[Card]:
 def _mentions(text: str) -> list[Card]:
     text = re.sub(_REPLACED, "", text)
     names = found(_BRANDED, text)
-    for line in text.splitlines():
-        if is_prose(line):
-            names += re.findall(_UNBRANDED, line, re.ASCII)
-            names += _bare_numbers(line)
-    known = [name for name in names if cards_named(name) or re.search(r"(?i)[GR]TX", name)]
+    for line in filter(is_prose, dict.fromkeys(text.splitlines())):
+        names += _UNBRANDED.findall(line)
+        names += _bare_numbers(line)
+    known = [
+        name for name in _distinct(names) if cards_named(name) or re.search("(?i)[GR]TX", name)
+    ]
     return [Card(name.strip(), capability_of(name)) for name in known]
+
+
+def _distinct(named: Iterable[T]) -> list[T]:
+    """Each name is compared with every other, so their number is limited."""
+    return list(dict.fromkeys(named))[:_MOST_NAMES]
 
 
 def _bare_numbers(line: str) -> Iterator[str]:
     """A 3090 is a card only where the words around it say so."""
-    for match in re.finditer(_NUMBER, line, re.IGNORECASE | re.ASCII):
-        if re.match(
-            r"(?i) ?([kmg]i?b|bytes|x ?\d|steps|iter|tokens|samples|mhz)", line[match.end() :]
-        ):
+    for match in _NUMBER.finditer(line):
+        before = line[max(0, match.start() - 30) : match.start()]
+        after = line[match.end() : match.end() + 12]
+        if re.match(r"(?i) ?([kmg]i?b|bytes|x ?\d|steps|iter|tokens|samples|mhz)", after):
             continue
-        near = line[max(0, match.start() - 30) : match.end() + 12]
         if (
             re.search(r"(?i)ti|super|^\d ?[x*]", match[0])
-            or re.search(_SPEAKS_OF_A_CARD, near, re.IGNORECASE)
-            or re.search(_AN_OBJECT, line[: match.start()], re.IGNORECASE)
+            or re.search(_SPEAKS_OF_A_CARD, before + match[0] + after, re.IGNORECASE)
+            or re.search(_AN_OBJECT, before, re.IGNORECASE)
         ):
             yield match[1]
 
@@ -110,13 +120,13 @@ def _bare_numbers(line: str) -> Iterator[str]:
 def _merged(cards: list[Card]) -> tuple[Card, ...]:
     """One card is often named several times, more or less fully."""
     kept: list[Card] = []
+    models_kept: set[Card] = set()
     for card in sorted(cards, key=lambda card: card.capability is None):
         could_be = set(cards_named(card.name))
         stump = card.name.lower().removesuffix("...").strip().removeprefix("nvidia ")
-        if not any(
-            could_be & set(cards_named(other.name)) or stump in other.name.lower() for other in kept
-        ):
+        if not could_be & models_kept and not any(stump in other.name.lower() for other in kept):
             kept.append(card)
+            models_kept |= could_be
     return tuple(kept)
 
 

@@ -19,7 +19,7 @@ def read_os(text: str) -> str | None:
     """A path such as /home/me says nothing: it may be WSL's, or a container's."""
     if found(r"microsoft-standard|-Microsoft-x86_64|/usr/lib/wsl|/dev/dxg", text):
         return "wsl"
-    labelled = found(r"^[\s*#-]*(?:OS|Operating system[\w ]*|Platform|系统)\s*[:=\n]\s*(.+)", text)
+    labelled = found(r"^[ \t*#-]*(?:OS|Operating system[\w ]*|Platform|系统)\s*[:=\n]\s*(.+)", text)
     about = at_issue(text)
     on_windows = found(
         r"\b[A-Z]:\\{1,2}\w|\b(?:WDDM|TCC) *\||WinError|MSC v\.\d|\w\.dll\b|win_amd64\.whl", text
@@ -29,7 +29,7 @@ def read_os(text: str) -> str | None:
     # An image's name or a library's folder may be WSL's too, and NVRM's text is the same anywhere.
     about = re.sub(r"\w:[\w.-]*ubuntu\S*|x86_64-linux[\w-]*/|NVRM: .*", "", about)
     by_tools = ["windows"] * bool(on_windows)
-    by_tools += ["linux"] * bool(found(r"\] on linux$|linux\w*_x86_64\.whl", text))
+    by_tools += ["linux"] * bool(found(r"\] on linux$|linux\w{0,20}_x86_64\.whl", text))
     return settled([_systems(" ".join(labelled)), by_tools, _systems(about)])
 
 
@@ -82,7 +82,7 @@ def read_nvcc(text: str) -> str | None:
     """collect_env's 'CUDA runtime version' is nvcc's too."""
     pattern = (
         rf"Cuda compilation tools, release ({CUDA})|^CUDA runtime version: ({CUDA})"
-        rf"|({CUDA})[\d.]* \((?:from |by )?nvcc|\bnvcc(?: version| -V| says"
+        rf"|({CUDA})[\d.]{{0,20}} \((?:from |by )?nvcc|\bnvcc(?: version| -V| says"
         rf"| reports)?[ :]+({CUDA})"
     )
     return settled([found(pattern, text)])

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import TypeVar
 
@@ -10,18 +10,17 @@ T = TypeVar("T")
 
 CUDA = r"(?:[6-9]|1\d)\.\d"
 _LONGEST_LINE = 4000
+_NORMALIZED_AT_ONCE = 200
 _WORKS = re.compile(
     r"\b(work(s|ed)|working|(was|is|are|were|runs?|ran) (\w+ )?(fine|ok|okay|well|good)"
     r"|without (any )?(trouble|problems?|issues?|errors?)|no (trouble|problems?|issues?)"
-    r"|used to(?! build)|previously|fixe[sd]|solve[sd])\b|正常|没问题|可以",
-    re.IGNORECASE,
+    r"|used to(?! build)|previously|fixe[sd]|solve[sd])\b|正常|没问题|可以"
 )
-_FAILS = re.compile(r"n't|\b(not|never|nothing|stop(s|ped)?|fail\w*|no longer|false)\b|不", re.I)
+_FAILS = re.compile(r"n't|\b(not|never|nothing|stop(s|ped)?|fail\w*|no longer|false)\b|不")
 # What something demands, or what was wished for, is not what is installed.
 _DEMANDS = re.compile(
     r"\b(requires?|recommend\w*|only supports?|supported only|designed for|tested (on|with)"
-    r"|should I|if I|or (later|newer|higher|above)|at least|plan(ning)? to|want to (buy|try))\b",
-    re.IGNORECASE,
+    r"|should i|if i|or (later|newer|higher|above)|at least|plan(ning)? to|want to (buy|try))\b"
 )
 _EARLIER = re.compile(r"\W*(before( the)?( \w+)?|(old|previous) (env\w*|setup|version)):", re.I)
 # "On my K80, all is well" is one clause.
@@ -35,18 +34,26 @@ _TOOL_OUTPUT = re.compile(
 
 def plain(text: str) -> str:
     """Without terminal escapes, Markdown's marks, and the look-alikes of ASCII."""
-    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|[\u200b-\u200f\ufeff]", "", text)
+    # The last two are ligatures, each of which would be normalized into a whole phrase.
+    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|[\u200b-\u200f\ufeff\ufdfa\ufdfb]", "", text)
+    # In pieces, because normalizing sorts a run of accents in quadratic time.
+    pieces = _pieces(text, _NORMALIZED_AT_ONCE)
+    text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces)
     # A kilobyte without a space is data, and some patterns would take minutes over it.
     text = re.sub(r"(?<![!-~])([!-~]{1000})[!-~]+", r"\1", text)
-    lines = []
-    for line in unicodedata.normalize("NFKC", text).splitlines():
-        for start in range(0, len(line) or 1, _LONGEST_LINE):
-            part = line[start : start + _LONGEST_LINE].replace("**", "").replace("`", "")
-            # Quotes, and the names that Compose and torchrun put before each line.
-            part = re.sub(r"^(\s*> )+|^[\w-]+ +\| |^\[rank\d+\]: ?", "", part)
-            part = re.sub(r"\((?:e\.g\.|for example)[^()]{0,80}\)", "", part)
-            lines.append(re.sub(r"\s{2,}", "  ", re.sub(r"[\u2010-\u2015]", "-", part)).rstrip())
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
+    text = "\n".join(part for line in text.splitlines() for part in _pieces(line, _LONGEST_LINE))
+    text = text.replace("**", "").replace("`", "")
+    # Quotes, and the names that Compose and torchrun put before each line.
+    text = re.sub(r"(?m)^(?:(?:[^\S\n]*> )+|[\w-]+ +\| |\[rank\d+\]: ?)", "", text)
+    text = re.sub(r"\((?:e\.g\.|for example)[^()\n]{0,80}\)", "", text)
+    text = re.sub(r"[^\S\n]{2,}", "  ", re.sub(r"[\u2010-\u2015]", "-", text))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, text.split("\n"))))
+
+
+def _pieces(text: str, length: int) -> list[str]:
+    if len(text) <= length:
+        return [text]
+    return [text[start : start + length] for start in range(0, len(text), length)]
 
 
 def is_prose(line: str) -> bool:
@@ -73,6 +80,7 @@ def at_issue(text: str) -> str:
 
 
 def _tells_of_another(clause: str) -> bool:
+    clause = clause.lower()
     return bool(_DEMANDS.search(clause) or (_WORKS.search(clause) and not _FAILS.search(clause)))
 
 
@@ -89,8 +97,27 @@ def settled(
 
 def found(pattern: str, text: str) -> list[str]:
     """Each match's first group that took part, in any letter case."""
-    matches = re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE | re.ASCII)
-    return [next(filter(None, match.groups()), match[0]) for match in matches]
+    values = []
+    for match in matches_in_any_case(pattern, text, re.ASCII):
+        group = next((number for number, part in enumerate(match.groups(), 1) if part), 0)
+        values.append(text[match.start(group) : match.end(group)])
+    return values
+
+
+def matches_in_any_case(pattern: str, text: str, flags: int = 0) -> Iterator[re.Match[str]]:
+    """The matches are in lower case, at the same positions as in the text.
+
+    This is several times as fast as re.IGNORECASE, with which `re` cannot skip to a first letter.
+    """
+    # As bytes, only ASCII's letters change, so the length stays the same.
+    lower = text.encode(errors="replace").lower().decode()
+    return re.finditer(_in_lower_case(pattern), lower, flags | re.MULTILINE)
+
+
+@lru_cache(maxsize=512)
+def _in_lower_case(pattern: str) -> str:
+    r"""An escape such as \W keeps its meaning."""
+    return re.sub(r"(\\.)|[A-Z]", lambda part: part[1] or part[0].lower(), pattern)
 
 
 def cuda_in_number(number: str) -> str:

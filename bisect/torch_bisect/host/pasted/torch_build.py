@@ -9,6 +9,8 @@ from torch_bisect.host.pasted.text import CUDA, at_issue, cuda_in_number, found,
 _RELEASE = r"(?:0\.[1-4]|[12]\.\d\d?)(?:\.\d)?(?!\.?\d|\.x)(?:(?:a|b|rc)\d+|\.?(?:dev|post)\d+)*"
 _VERSION = rf"v?({_RELEASE}(?:(?:\+|%2B)[\w.]*\w)?)"
 _TORCH = r"(?<![\w.-])(?:py)?torch"
+_LINE_START = r"^[^\w\n]*"  # With any bullet or bracket.
+_OF_COLLECT_ENV = rf"{_LINE_START}PyTorch version:? +{_VERSION}"
 _GIVES = r"(?:(?:is|returns|gives|prints|shows|says|->|=>)[\s:'\"]+)?"
 _NO_CUDA = (
     r"Torch (?:\w+ )?not (?:being )?compiled with CUDA|CUDA used to build PyTorch:? +None"
@@ -33,7 +35,8 @@ def read_build(text: str) -> TorchBuild:
     text = re.sub(r"(?im)(?:(?<=[/\\])|^\()(?:py)?torch[_-]?\d[\w.-]*(?<!info)[/\\)]", "", text)
     text = re.sub(r"(?<=\d) ?\+ ?(cu\d{2,3}|cpu)\b", r"+\1", text)
     about = at_issue(text)
-    full = _version(about) or (None if _any_version(about) else _sole_version(text, about))
+    versions = _tiers(about)
+    full = settled(versions, _fuller) if any(versions) else _sole_version(text, about)
     if full and _replaced(full, about):
         return TorchBuild(without_cuda=bool(found(r"Torch not compiled with CUDA", about)))
     version, _, tag = (full or "").replace("%2B", "+").lower().partition("+")
@@ -55,7 +58,7 @@ def read_build(text: str) -> TorchBuild:
         [cuda_in_number(n) for n in found(r"compiled\s+with\s+CUDA_VERSION\s+(\d{4,5})", text)],
         _dotted(found(r"cuda_?(\d\d?\.\d|\d{2,3})", "\n".join(conda_builds))),
         _dotted(found(rf"/(cu\d{{2,3}})/torch-{own}|torch:{own}[\w.-]*?-cuda({CUDA})", about)),
-        [cuda for cuda in _cuda_in_prose(about) if _may_exist(version, cuda)],
+        [cuda for cuda in dict.fromkeys(_cuda_in_prose(about)) if _may_exist(version, cuda)],
     ]
     architectures, ptx = _code(about) or _code(text) or (None, None)
     elsewhere = r"download\.pytorch\.org|conda install|\bcu\d{2,3}\b|from source|from conda"
@@ -73,13 +76,15 @@ def read_build(text: str) -> TorchBuild:
 def _tiers(text: str) -> list[list[str]]:
     label = r"(?:[ _]?version|\.__version__\)?|版本)"
     return [
-        found(rf"^(?:\W*)PyTorch version:? +{_VERSION}", text),
+        found(_OF_COLLECT_ENV, text),
         found(
             rf"{_TORCH}{label}(?: ?\([^()\n]{{0,30}}\)| w/ [\w/]+)?[\s:=\"']*{_GIVES}{_VERSION}"
             rf"|{_TORCH}[\"']? ?: *[\"']?{_VERSION}(?!-)",
             text,
         ),
-        found(rf"^\W*(?:\[?(?:pip3?|conda)\] +)?{_TORCH}(?:==| +){_VERSION}(?:$|  | \w*_)", text),
+        found(
+            rf"{_LINE_START}(?:(?:pip3?|conda)\] +)?{_TORCH}(?:==| +){_VERSION}(?:$|  | \w*_)", text
+        ),
         found(rf"^Name: torch\s+Version: {_VERSION}|^'?({_RELEASE}\+(?:cu\d+|cpu))'?$", text),
         # A package's warning, which first names the torch that it was made with.
         found(rf"{_TORCH} [\w.+]+(?: with CUDA \w+ \(you have|, yours is) {_VERSION}", text),
@@ -89,10 +94,6 @@ def _tiers(text: str) -> list[list[str]]:
         # Hardly another package has such a version. torchaudio's is torch's own.
         found(r"(?<![\w.=-])([12]\.\d\d?\.\d(?:\.dev\d+)?\+(?:cpu|cu\d{2,3}))\b", text),
     ]
-
-
-def _version(text: str) -> str | None:
-    return settled(_tiers(text), _fuller)
 
 
 def _replaced(version: str, text: str) -> bool:
@@ -111,13 +112,9 @@ def _fuller(full: str, part: str) -> bool:
     return bool(re.match(rf"{re.escape(part)}\b", full))
 
 
-def _any_version(text: str) -> bool:
-    return any(_tiers(text))
-
-
 def _sole_version(text: str, about: str) -> str | None:
     """A tool's own line stands even under prose that says that something works."""
-    return settled(_tiers(text)[:1]) if text != about else None
+    return settled([found(_OF_COLLECT_ENV, text)]) if text != about else None
 
 
 def _stated_cuda(text: str) -> list[str]:

@@ -22,7 +22,7 @@ _MEGABYTES = 200
 # These only run the rest of their cell, which is then transformed like any other.
 _WRAPPER = re.compile(r"%%(capture(\s+--\S+)*|prun.*|python3?|time|timeit(\s+-\S+(\s+\d+)?)*)\s*")
 _PIP_INSTALL = re.compile(
-    r"(?m)^(?!\s*#)(?:\s*[!%]?|.*\s-m\s+|.*&&\s*|\s*[!%]uv\s+)pip3?\s+install\s(.*)"
+    r"(?!\s*#)(?:\s*[!%]?|.*\s-m\s+|.*&&\s*|\s*[!%]uv\s+)pip3?\s+install\s(.*)"
 )
 _NAMES_A_FILE = ("-r", "--requirement", "-e", "--editable", "-c", "--constraint")
 _NAMES_A_SOURCE = re.compile(
@@ -94,9 +94,10 @@ def _as_python(source: str) -> str:
 
 def _installed_by(source: str) -> Iterator[str]:
     """Each as a line of a requirements file. Its command's package sources follow " -- "."""
-    for rest in _PIP_INSTALL.findall(source.replace("\\\n", " ")):
+    lines = source.replace("\\\n", " ").split("\n")
+    for install in filter(None, map(_PIP_INSTALL.match, lines)):
         with suppress(ValueError):
-            command = re.split(r"\s(?:&&|\|\|?|[12&]?>\s*[/&]|>+\s|#)|;\s", f" {rest}")[0]
+            command = re.split(r"\s(?:&&|\|\|?|[12&]?>\s*[/&]|>+\s|#)|;\s", f" {install[1]}")[0]
             words, wanted, sources = iter(shlex.split(command)), [], []
             for word in words:
                 if word in _NAMES_A_FILE:

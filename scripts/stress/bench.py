@@ -22,13 +22,16 @@ from packaging.version import Version
 from tabulate import tabulate
 
 from baselines import Passes, bisect, with_dockerfiles, with_tox, with_uv
+from inputs import input_rows
 from mirror import Mirror, mirroring
 from scale import MEASURED, peak_memory, scale_rows
 from slots import slot_rows
 from torch_bisect.environments.offers import list_builds
 
 ROOT = Path(__file__).resolve().parents[2]
-WAYS = ("scale", "slots", "uv", "ours", "tox", "docker")
+# These parts need no network and no engine.
+_LOCAL_PARTS = {"scale": scale_rows, "slots": slot_rows, "input": input_rows}
+WAYS = (*_LOCAL_PARTS, "uv", "ours", "tox", "docker")
 _BASE = "torch-bisect-bench:base"
 
 
@@ -143,14 +146,24 @@ def main() -> None:
     given = parser.parse_args()
     given.repro, top = given.repro.resolve(), given.folder.resolve()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It would be unfair to the baselines.
+    top.mkdir(parents=True, exist_ok=True)
+    for part in (part for part in given.only if part in _LOCAL_PARTS):
+        with tempfile.TemporaryDirectory(dir=top) as name:
+            table = _LOCAL_PARTS[part](Path(name))
+        print(tabulate(table, "firstrow", "github", disable_numparse=True), flush=True)
+    if ways := [way for way in given.only if way not in _LOCAL_PARTS]:
+        compare_ways(given, ways, top)
+
+
+def compare_ways(given: argparse.Namespace, ways: list[str], top: Path) -> None:
     span = Version(given.good), Version(given.bad)
     releases = [str(b.version) for b in list_builds() if span[0] <= b.version <= span[1]]
     rows = []
     with mirroring(top / "wheels") as mirror:
         with tempfile.TemporaryDirectory() as name:
-            fill(mirror, releases if set(given.only) - {"scale", "slots"} else [], Path(name))
+            fill(mirror, releases, Path(name))
         mirror.bytes_a_second = given.megabits * 1e6 / 8
-        for way in given.only:
+        for way in ways:
             with tempfile.TemporaryDirectory(dir=top) as name:
                 folder = Path(name)
                 where = given.repro, folder, mirror.url
@@ -160,7 +173,7 @@ def main() -> None:
                     rows += bench_other("uv loop", with_uv(*where), releases, mirror, folder)
                 elif way == "tox":
                     rows += bench_other("tox", with_tox(*where), releases, mirror, folder)
-                elif way == "docker":
+                else:
                     build_base()
                     try:
                         passes = with_dockerfiles(*where, _BASE)
@@ -168,12 +181,8 @@ def main() -> None:
                     finally:
                         tags = [f"torch-bisect-bench:{one}" for one in (*releases, "base")]
                         subprocess.run(["docker", "rmi", *tags], capture_output=True)
-                else:
-                    own = (scale_rows if way == "scale" else slot_rows)(folder)
-                    print(tabulate(own, "firstrow", "github", disable_numparse=True), flush=True)
     headers = ("", "Seconds", "Downloaded, GB", "Peak disk, GB", "Peak memory, GB", "Boundary")
-    if rows:
-        print(tabulate(rows, headers, "github", disable_numparse=True))
+    print(tabulate(rows, headers, "github", disable_numparse=True))
 
 
 if __name__ == "__main__":

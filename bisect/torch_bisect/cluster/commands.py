@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from torch_bisect.cluster.encryption import KEY_VARIABLE, mailbox_key
 from torch_bisect.cluster.settings import Cluster, minutes_in
 from torch_bisect.errors import BadInputError, MachineError, NoEngineError, nearest
 
@@ -135,7 +136,7 @@ def submit(
     )
     hidden = {f"SBATCH_{_VARIABLES.get(name, name.upper())}" for name in (*own, *_NEVER)}
     try:
-        with _without(hidden):
+        with _variables_for_a_job(hidden):
             return str(executor.submit(work, *arguments).job_id)
     except FailedJobError as error:
         said = "; ".join(re.findall(r"sbatch: (?:error: )?(.+)", str(error))) or str(error)
@@ -149,14 +150,16 @@ def of_a_job(name: str) -> bool:
 
 
 @contextmanager
-def _without(names: set[str]) -> Iterator[None]:
-    """Nor does a job get the GPUs, or the allocation, of the shell that it is submitted from."""
+def _variables_for_a_job(names: set[str]) -> Iterator[None]:
+    """It gets the mailbox's key. It does not get `names`, or the GPUs or job of this shell."""
     names = {*names, "CUDA_VISIBLE_DEVICES"}
     names.update(filter(of_a_job, os.environ) if "SLURM_JOB_ID" in os.environ else ())
     hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
+    os.environ[KEY_VARIABLE] = mailbox_key()
     try:
         yield
     finally:
+        del os.environ[KEY_VARIABLE]
         os.environ.update(hidden)
 
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from torch_bisect.cluster.encryption import decrypted, encrypted
+
 
 @dataclass(frozen=True)
 class Mailbox:
-    """Only its owner may enter it, as a message is a pickle."""
+    """Only its owner may enter it. Each message is a pickle, encrypted with the owner's key."""
 
     folder: Path
 
@@ -25,7 +27,7 @@ class Mailbox:
         """It appears whole, or not at all."""
         partial = self.folder / f".{uuid.uuid4().hex}"
         with partial.open("wb") as file:
-            pickle.dump(message, file)
+            file.write(encrypted(pickle.dumps(message)))
             file.flush()
             os.fsync(file.fileno())
         partial.replace(self.folder / name)
@@ -33,7 +35,8 @@ class Mailbox:
     def read(self, name: str) -> Any:
         """None if it is absent, damaged or from another release."""
         try:
-            return pickle.loads((self.folder / name).read_bytes())
+            content = decrypted((self.folder / name).read_bytes())
+            return None if content is None else pickle.loads(content)
         except (OSError, EOFError, pickle.UnpicklingError, AttributeError, ImportError):
             return None
 

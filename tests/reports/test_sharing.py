@@ -11,7 +11,6 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
 from support.tools import ROOT, cli, cli_json, edges, missing, write_files
-from torch_bisect.symptoms.secrets import without_secrets
 
 NAME = "my repro; $(x) é.py"
 HOSTILE = (
@@ -145,37 +144,3 @@ def test_memory_is_plotted_when_it_is_compared(two_cells, open_page):
     )
     small, large = (int(row.split()[-2]) for row in rows)
     assert small < 50 < 350 < large
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "https://me:SECRET12@index.example/simple",
-        "Authorization: Bearer SECRET12abcd",
-        "login(token='SECRET12')",
-        'os.environ["WANDB_API_KEY"] = "SECRET12"',
-        "wandb.login(key='SECRET12')",
-        "AWS_SECRET_ACCESS_KEY=SECRET12",
-        "password: SECRET12",
-        "train.py --hf-token SECRET12",
-        "https://s3.example/w.pt?X-Amz-Signature=SECRET12&a=1",
-        "ghp_SECRET12" + "a" * 28,
-    ],
-)
-def test_a_token_is_masked(text):
-    assert "SECRET12" not in without_secrets(text)
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "tokenizer.pad_token = '<pad>'",
-        "token = tokens[0]",
-        "login(token=os.environ['HF_TOKEN'])",
-        "max_new_tokens=100000",
-        "git+ssh://git@github.com/a/b",
-        "MAX_TOKEN=512",
-    ],
-)
-def test_code_that_only_speaks_of_tokens_stays_whole(code):
-    assert without_secrets(code) == code

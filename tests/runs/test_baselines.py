@@ -5,9 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import ROOT, cli, cli_json, x86_64_only
+from support.made_up import made_up
+from support.tools import ROOT, Quiet, cli, cli_json, write_files, x86_64_only
+from torch_bisect.backends.choose import BackendName
+from torch_bisect.host.gpus import find_host
+from torch_bisect.matrix.cells import Cell
+from torch_bisect.repros.kinds import read_repro
 from torch_bisect.runs.baselines.compare import differences, printed_values
+from torch_bisect.runs.baselines.measure import open_meter
 from torch_bisect.runs.baselines.stored import Result, read_baseline
+from torch_bisect.runs.bench import existing_target
 
 REPRO = """
 import pathlib, torch
@@ -143,3 +150,19 @@ def test_a_baseline_of_format_1_opens_whole(sample):
 def test_a_baseline_that_cannot_be_read_is_refused(sample, old, new, said):
     sample.write_text(sample.read_text().replace(old, new))
     assert said in cli("driver-check", "--against", sample, status=2).stderr
+
+
+def test_a_line_is_compared_although_it_is_masked_on_one_side_only():
+    masked, plain = "[masked] has loss {}", "flash_attention has loss {}"
+    for before, after in ((masked, plain), (plain, masked)):
+        assert kinds(printing(before.format(0.25)), printing(after.format(0.25))) == []
+        assert kinds(printing(before.format(0.25)), printing(after.format(0.5))) == ["values"]
+
+
+def test_a_baseline_holds_no_secret_that_the_repro_printed(real_torch):
+    secret, cell = made_up("a"), Cell("c", interpreter=str(real_torch.python))
+    write_files({"r.py": "print(open('.env').read()[2:], 0.5)", ".env": f"A={secret}"})
+    host, repro = find_host("none"), read_repro("r.py")
+    with open_meter([cell], host, BackendName.VENV, repro, 60, Quiet()) as meter:
+        result = meter._try_repro(meter.repro, cell, existing_target(cell))
+    assert result.values == {"[masked] #": [0.5]}

@@ -5,7 +5,8 @@ They raise BadInputError where the command exits with 2, and MachineError where 
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
@@ -35,6 +36,7 @@ from torch_bisect.host.describe import describe_machine
 from torch_bisect.host.pasted.facts import read_paste
 from torch_bisect.host.survey import survey
 from torch_bisect.matrix.versions import parse_python
+from torch_bisect.progress import Unwatched
 from torch_bisect.reports import formats
 from torch_bisect.reports.diagnosis import diagnosis_json
 from torch_bisect.reports.recommendation import recommendation_json
@@ -45,6 +47,7 @@ from torch_bisect.runs.exports.write import Exported
 from torch_bisect.runs.folders import find_run
 from torch_bisect.runs.investigate import investigate
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.masking.masker import Masker, masker_of_command
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.records import Across, Compare
 from torch_bisect.runs.snapshotting import take_snapshot
@@ -147,9 +150,10 @@ def export(
     """Write a cell so that it can be rebuilt without torch-bisect."""
     check_choice("format", format, get_args(write.Format))
     name = _text(run.folder if isinstance(run, Run) else run)
-    return write.export_cell(
-        cell, format, Path(output) if output else None, tag, name, _Lines(None)
-    )
+    with _masking_errors(masker_of_command(())):
+        return write.export_cell(
+            cell, format, Path(output) if output else None, tag, name, Unwatched()
+        )
 
 
 def snapshot(name: PathLike | None = None, *, python: PathLike | None = None) -> str:
@@ -189,12 +193,12 @@ def driver_check(
 
 
 class _Lines:
-    def __init__(self, take: Callable[[str], object] | None) -> None:
-        self._take = take
+    def __init__(self, take: Callable[[str], object] | None, masker: Masker) -> None:
+        self._take, self._masker = take, masker
 
     def say(self, text: str) -> None:
         if self._take:
-            self._take(text)
+            self._take(self._masker.shown(text))
 
     doing = say
 
@@ -223,14 +227,27 @@ def _investigate(repro: PathLike, given: RunOptions, sweep: bool) -> Run:
         "env": _pairs,
         "sbatch": lambda some: _pairs(some) if isinstance(some, Mapping) else _several(some),
     }
-    progress = _Lines(values.pop("progress", None))
+    take_line = values.pop("progress", None)
     renamed = {"requirements": "requirement_files", "env": "variables"}
     values = {
         renamed.get(k, k): conversions[k](v) if k in conversions else v for k, v in values.items()
     }
     for_slurm = {one.name: values.pop(one.name) for one in fields(Cluster) if one.name in values}
     values["cluster"] = Cluster(**for_slurm)
-    return _as_run(investigate(Options(repro=os.fspath(repro), sweep=sweep, **values), progress))
+    options = Options(repro=os.fspath(repro), sweep=sweep, **values)
+    words = (os.fspath(repro), *options.arguments, *options.packages)
+    masker = masker_of_command(words, options.chosen_variables().items())
+    with _masking_errors(masker):
+        return _as_run(investigate(options, _Lines(take_line, masker)))
+
+
+@contextmanager
+def _masking_errors(masker: Masker) -> Iterator[None]:
+    try:
+        yield
+    except FatalError as error:
+        error.args = (masker.shown(str(error)),)
+        raise error from None  # What it was raised from may quote the secret.
 
 
 def _as_run(journal: Journal) -> Run:

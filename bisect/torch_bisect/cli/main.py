@@ -97,5 +97,7 @@ def _check_completion_files() -> None:
 
 
 def _fail(error: FatalError) -> NoReturn:
-    typer.echo(f"Error: {printable(str(error)).strip()}", err=True)
+    from torch_bisect.runs.masking.masker import masker_of_command
+
+    typer.echo(f"Error: {printable(masker_of_command().shown(str(error))).strip()}", err=True)
     sys.exit(error.exit_status)

@@ -9,6 +9,7 @@ from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from torch_bisect.progress import Progress
 from torch_bisect.reports.plain import printable
+from torch_bisect.runs.masking.masker import masker_of_command
 
 
 class _Terminal:
@@ -18,6 +19,7 @@ class _Terminal:
         self._spinner = spinner
         self._task = spinner.add_task("Starting", total=None)
         self._last = ""
+        self._masker = masker_of_command()
 
     def doing(self, text: str) -> None:
         if text == self._last:
@@ -26,10 +28,10 @@ class _Terminal:
         if self._spinner.disable:
             self.say(f"  {text}")
         else:
-            self._spinner.reset(self._task, description=printable(text))
+            self._spinner.reset(self._task, description=printable(self._masker.shown(text)))
 
     def say(self, text: str) -> None:
-        self._spinner.console.print(printable(text))
+        self._spinner.console.print(printable(self._masker.shown(text)))
 
 
 @contextmanager

@@ -26,6 +26,7 @@ from torch_bisect.runs.causes.contents import differences, facts_of
 from torch_bisect.runs.findings import Varied
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.judge import gpu_trouble
+from torch_bisect.runs.masking.masker import without_tags
 from torch_bisect.runs.records import Facts, Setup, Trial
 from torch_bisect.search.verdict import Boundary
 
@@ -73,7 +74,7 @@ def as_json(journal: Journal) -> str:
         "follows": follows_json(journal),
         "host_fault": fault and {**asdict(fault), "remedy": remedy(fault)},
     }
-    return json.dumps(document, indent=2)
+    return without_tags(json.dumps(document, indent=2))
 
 
 def _cell(journal: Journal, position: int) -> Json:

@@ -18,6 +18,7 @@ from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.records import Trial
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.verdict import Boundary
+from torch_bisect.symptoms.secrets import ANY_MASK, MASK
 
 # GitHub takes 65,536 characters in an issue.
 _CODE_CHARACTERS, _LOG_CHARACTERS = 30_000, 5_000
@@ -121,6 +122,8 @@ class _Issue:
             yield self.block(" ".join([*variables, shlex.join(was.words)]), "sh")
         elif variables:
             yield f"With {self.code(' '.join(variables))}."
+        if any(map(ANY_MASK.search, (*was.words, *was.sources.values()))):
+            yield f"Each {self.code(MASK)} stands for a secret, which the repro may need."
 
     def text(self, words: str) -> str:
         """No mark-up, and no mention of a person or an issue."""

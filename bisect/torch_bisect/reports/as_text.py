@@ -17,6 +17,7 @@ from torch_bisect.reports.workarounds import workaround_lines
 from torch_bisect.runs.causes.contents import CUDA_PACKAGE, differences, facts_of
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.judge import gpu_trouble, sought_symptom
+from torch_bisect.runs.masking.masker import without_tags
 from torch_bisect.runs.ruled_out import ruled_out_lines
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.verdict import Boundary
@@ -42,7 +43,7 @@ def as_text(journal: Journal) -> str:
             *["An issue to file: torch-bisect report --format markdown"] * found_change,
         ],
     ]
-    return printable("\n\n".join("\n".join(block) for block in blocks if block))
+    return printable(without_tags("\n\n".join("\n".join(block) for block in blocks if block)))
 
 
 def table(journal: Journal) -> str:

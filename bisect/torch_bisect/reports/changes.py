@@ -7,6 +7,7 @@ from statistics import median
 from torch_bisect.environments.sizes import show_size
 from torch_bisect.reports.names import listed, name, short
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.masking.masker import without_tags
 from torch_bisect.runs.measures import FLOORS, outputs_compared, relate_measures, samples
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.verdict import Boundary
@@ -45,6 +46,8 @@ def what_changed(journal: Journal, boundary: Boundary) -> list[str]:
             for pair in changed[:_SHOWN]
             for sign, text in zip("-+", pair, strict=True)
         ]
+        if any(without_tags(old) == without_tags(new) for old, new in changed[:_SHOWN]):
+            lines.append("What differs is masked, because it may be a secret.")
         return lines + [f"and {len(changed) - _SHOWN} more lines"] * (len(changed) > _SHOWN)
     old, new = typical(journal, boundary.before), typical(journal, boundary.after)
     return [

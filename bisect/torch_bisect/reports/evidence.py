@@ -53,7 +53,8 @@ def log_of(journal: Journal, trial: Trial, characters: int) -> str | None:
     path = (journal.folder / (trial.log or "")).resolve()
     if not path.is_relative_to(journal.folder.resolve()) or not path.is_file():
         return None
-    text = path.read_bytes().decode(errors="replace").replace("\r\n", "\n")
+    # An earlier release may have written it.
+    text = journal.masker.shown(path.read_bytes().decode(errors="replace")).replace("\r\n", "\n")
     # Of a line that a progress bar redrew, the last drawing stands.
     text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     text = cut(text, characters)
@@ -61,7 +62,7 @@ def log_of(journal: Journal, trial: Trial, characters: int) -> str | None:
 
 
 def cut(text: str, characters: int) -> str:
-    """Between words, so that no part of a token escapes its mask."""
+    """Between words, so that no part of a user's name escapes its mask."""
     if len(text) <= characters:
         return text
     start = re.sub(r"\S{1,2000}\Z", "", text[: characters // 4][-2000:])

@@ -1,7 +1,6 @@
-"""Text that is to leave the machine: no home path, user name or token."""
+"""Text that is to leave the machine: no home path or user name. A journal has no secrets."""
 
 import getpass
-import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from torch_bisect.reports.plain import printable
 from torch_bisect.runs.journal import Journal
-from torch_bisect.symptoms.secrets import MASK, secret_values, without_secrets
+from torch_bisect.runs.masking.masker import without_tags
 
 _ANY_HOME = re.compile(
     r"(?:(?:/mnt/[a-z])?/Users|/home)/[^/\s'\":,;)]+|\b[A-Za-z]:[\\/]+Users[\\/]+[^\\/\s'\"]+"
@@ -42,7 +41,6 @@ def masker(journal: Journal) -> Callable[[str], str]:
     homes, users = {str(Path.home()), was.home if was else ""}, {was.user if was else None}
     with suppress(KeyError, OSError):
         users.add(getpass.getuser())
-    secrets = secret_values(os.environ)
     rules = [
         (re.compile(rf"(?<![\w.-]){re.escape(home)}(?![\w-])"), "~")
         for home in sorted(filter(None, homes), key=len, reverse=True)
@@ -60,9 +58,7 @@ def masker(journal: Journal) -> Callable[[str], str]:
             rules.append((re.compile(in_place + alone), "USER"))
 
     def mask(text: str) -> str:
-        for secret in secrets:
-            text = text.replace(secret, MASK)
-        text = without_secrets(text)
+        text = without_tags(text)
         for pattern, replacement in rules:
             text = pattern.sub(replacement, text)
         return "\t".join(map(printable, text.replace("\r\n", "\n").split("\t")))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from torch_bisect.reports.facts import describe
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.masking.masker import without_tags
 
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "python": "Python"}
 
@@ -18,6 +19,7 @@ def listed(words: Sequence[str], conjunction: str = "and") -> str:
 
 
 def short(text: str, width: int) -> str:
+    text = without_tags(text)
     return text if len(text) <= width else text[: width - 3] + "..."
 
 

@@ -7,12 +7,13 @@ from packaging.utils import canonicalize_name
 
 from torch_bisect.catalog.install_lines import index_words
 from torch_bisect.environments.conda import build_prefix
-from torch_bisect.environments.locks import Lock
 from torch_bisect.environments.requirements import name_of
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.reports.facts import describe
 from torch_bisect.runs.causes.contents import facts_of
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.kept_locks import kept_lock
+from torch_bisect.runs.masking.masker import without_tags
 from torch_bisect.search.verdict import Boundary
 
 
@@ -49,7 +50,8 @@ def install_command(journal: Journal, position: int) -> str | None:
         name = canonicalize_name(requirement.name)
         if name in locked:
             extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
-            words[name] = str(requirement) if requirement.url else f"{name}{extras}=={locked[name]}"
+            with_address = without_tags(journal.masker.in_addresses(str(requirement)))
+            words[name] = with_address if requirement.url else f"{name}{extras}=={locked[name]}"
     pip = [f"python{cell.python}", "-m", "pip", "install"]
     index = index_words(cell.source, cell.variant, tagged="+" in locked.get("torch", ""))
     # In a step of its own, as torch pins another version.
@@ -60,11 +62,11 @@ def install_command(journal: Journal, position: int) -> str | None:
 
 def private_names(journal: Journal, position: int) -> list[str]:
     """The packages that this cell has from a source of the user's."""
-    sources, path = journal.setups[position].cell.package_sources, journal.lock_path(position)
+    sources = journal.setups[position].cell.package_sources
     if sources is None:
         return []
-    if path.is_file():
-        names = Lock(path.read_text(encoding="utf-8")).private_names
+    if lock := kept_lock(journal, position):
+        names = lock.private_names
     else:  # A journal that was copied alone does not say which they are.
         names = list(journal.probes[position].packages) if sources.addresses else []
     tied = set(map(name_of, sources.constraints))

@@ -21,7 +21,6 @@ from torch_bisect.repros.places import Places
 from torch_bisect.repros.repro import Repro
 from torch_bisect.resources import INCELL, LAUNCHER
 from torch_bisect.runs.records import Facts
-from torch_bisect.symptoms.secrets import MASK, secret_values
 from torch_bisect.symptoms.symptom import Ending, read_symptom
 from torch_bisect.symptoms.tracebacks import Raised
 
@@ -142,8 +141,7 @@ class Bench:
                 torches=tuple(map(os.fsdecode, torches)),
                 compiled=compiled,
             )
-        secrets = dict.fromkeys(secret_values({**os.environ, **variables}), MASK)
-        return _rewritten(ending, {str(derived): str(repro.path), **ending.moved, **secrets})
+        return _rewritten(ending, {str(derived): str(repro.path), **ending.moved})
 
 
 @contextmanager
@@ -155,7 +153,7 @@ def with_weights(store: Store, places: Places) -> Iterator[Places]:
 
 
 def _rewritten(ending: Ending, changes: Mapping[str, str]) -> Ending:
-    """With the user's own paths for those of copies, and with no secret for a log to keep."""
+    """With the user's own paths for those of copies."""
 
     def real(text: str) -> str:
         for old, new in changes.items():

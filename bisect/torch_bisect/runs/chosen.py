@@ -12,6 +12,7 @@ from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.versions import parse_version
 from torch_bisect.runs.folders import find_run, run_names
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.kept_locks import kept_lock
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.plan import make_plan
 from torch_bisect.runs.snapshots import find_snapshot, snapshot_entry, snapshot_names
@@ -69,6 +70,4 @@ def position_of(name: str, journal: Journal) -> int:
 
 
 def at(journal: Journal, position: int) -> Chosen:
-    path = journal.lock_path(position)
-    lock = Lock(path.read_text(encoding="utf-8")) if path.is_file() else None
-    return Chosen(journal.started.cells[position], lock, journal)
+    return Chosen(journal.started.cells[position], kept_lock(journal, position), journal)

@@ -88,7 +88,7 @@ class Clerk:
             )
         for text in done.warnings:
             text = f"On {slot.node}: {text}" if slot and slot.node and "GPU" in text else text
-            if text not in journal.notes:
+            if journal.masker.shown(text) not in journal.notes:
                 self._note(text)
         if (facts := self._targets.facts.get((wish.setup.cell, wish.where.kind))) is None:
             return self._void(position, ending, CHANGED.reason)
@@ -140,14 +140,14 @@ class Clerk:
         path = self._journal.folder / "cudnn_snippet.py"
         is_new = self._repro.kind != "snippet" and not path.exists()
         if is_new and (snippet := snippet_in(f"{ending.stderr}\n{ending.stdout}")):
-            write_whole(path, snippet)
+            write_whole(path, self._journal.masker.in_file(snippet))
             self._note(f"cuDNN printed a smaller repro. To bisect that: torch-bisect run {path}")
 
     def _logged(self, trial: Trial, ending: Ending) -> Trial:
         name = file_name(self._journal.setups[trial.position].cell.id)
         log = f"logs/{len(self._journal.every_trial) + 1}-{name}.log"
         text = f"--- stdout\n{ending.stdout}\n--- stderr\n{ending.stderr}"
-        write_whole(self._journal.folder / log, text)
+        write_whole(self._journal.folder / log, self._journal.masker.shown(text))
         return replace(trial, seconds=ending.seconds, log=log)
 
     def _say(self, trial: Trial, line: Line | None) -> None:

@@ -56,12 +56,14 @@ def open_run(key: str, started: Started, progress: Progress) -> Iterator[Journal
         for path in _journals(f"*-{key}")[-1:]:
             try:
                 stack.enter_context(FileLock(path.with_name("lock"), timeout=0))
-                journal = Journal.read(path)
+                if not Journal.read(path).is_complete:
+                    path.parent.chmod(0o700)  # An earlier release let others read it.
+                    journal = Journal.read(path, resumed_by=started)
             except Timeout:
                 progress.say("The same command is running already. Starting a separate run.")
             except BadInputError as error:
                 progress.say(f"{error} Starting a new run.")
-        if journal is not None and not journal.is_complete:
+        if journal is not None:
             progress.say(
                 f"Resuming {journal.folder.name}. Trials so far: {len(journal.every_trial)}."
             )

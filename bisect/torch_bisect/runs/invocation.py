@@ -2,19 +2,19 @@
 
 import getpass
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import MISSING, fields
 from enum import Enum
 from pathlib import Path
 
-from torch_bisect.environments.credentials import stripped
 from torch_bisect.errors import BadInputError
 from torch_bisect.repros.places import Places
 from torch_bisect.repros.repro import Repro
+from torch_bisect.runs.masking.masker import without_tags
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.records import Invocation
-from torch_bisect.symptoms.secrets import is_secret, without_secrets
+from torch_bisect.symptoms.secrets import ANY_MASK, MASK
 from torch_bisect.texts import read_file
 
 _KEPT_CHARACTERS = 500_000  # Of the repro's files, in all.
@@ -29,7 +29,8 @@ def describe_invocation(
     variables: Mapping[str, str],
     read: Sequence[Path],
 ) -> Invocation:
-    """`read` are the other files that the command reads."""
+    """`read` are the other files that the command reads. The journal takes the secrets out."""
+    refuse_masked([*_command(options), *variables.values()])
     user = None
     with suppress(KeyError, OSError):
         user = getpass.getuser()
@@ -41,7 +42,7 @@ def describe_invocation(
     kept, room = {}, _KEPT_CHARACTERS
     for path, text in sources.items():
         if len(text) <= room:
-            kept[str(path)], room = stripped(text), room - len(text)
+            kept[str(path)], room = text, room - len(text)
     return Invocation(
         command=tuple(_command(options)),
         kind=repro.kind,
@@ -50,11 +51,20 @@ def describe_invocation(
         cwd=str(repro.cwd),
         project=str(repro.project[-1]),
         sources=kept,
-        variables={k: None if is_secret(k, v) else v for k, v in variables.items()},
+        variables=dict(variables),
         shared=tuple(map(str, (*places.shared, *filter(os.path.exists, places.visible)))),
         home=str(Path.home()),
         user=user,
     )
+
+
+def refuse_masked(words: Iterable[str]) -> None:
+    """A command that was copied from a report would otherwise run with a mask for a secret."""
+    if word := next(filter(ANY_MASK.search, words), None):
+        raise BadInputError(
+            f"The command has '{without_tags(word)}', where a secret was taken out. "
+            f"Put the real value in the place of {MASK}."
+        )
 
 
 def _command(options: Options) -> Iterator[str]:
@@ -77,8 +87,6 @@ def _command(options: Options) -> Iterator[str]:
                 if isinstance(one, float)
                 else str(one)
             )
-            name, _, secret = text.partition("=")
-            text = name if flag == "env" and is_secret(name, secret) else without_secrets(text)
             yield from [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
     if options.arguments:
         yield from ("--", *options.arguments)

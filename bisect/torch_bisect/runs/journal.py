@@ -7,12 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field, TypeAdapter
 
 from torch_bisect.errors import BadInputError
 from torch_bisect.host.health import Fault
+from torch_bisect.runs.masking.keys import KEY_BYTES, KEY_FILE, key_of_run
+from torch_bisect.runs.masking.masker import Masker
+from torch_bisect.runs.masking.of_a_run import masker_of_run
+from torch_bisect.runs.masking.records import masked_record, with_settings
 from torch_bisect.runs.records import (
     FORMAT,
     Added,
@@ -29,6 +33,7 @@ from torch_bisect.runs.slots.standings import Standings
 from torch_bisect.search.evidence import Evidence, Outcome
 from torch_bisect.search.verdict import Verdict
 from torch_bisect.symptoms.compare import same_failure
+from torch_bisect.symptoms.secrets import ANY_MASK
 from torch_bisect.symptoms.symptom import Symptom
 
 FILE_NAME = "journal.jsonl"
@@ -36,9 +41,12 @@ _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator
 
 
 class Journal:
-    def __init__(self, folder: Path, started: Started) -> None:
+    """It holds no secret, on disk or in memory, so nothing that is made from it can."""
+
+    def __init__(self, folder: Path, started: Started, masker: Masker | None = None) -> None:
         self.folder = folder
-        self.started = started
+        self.masker = masker or masker_of_run(started, os.urandom(KEY_BYTES))
+        self.started = cast(Started, masked_record(started, self.masker))
         self.notes: list[str] = []
         self.probes: dict[int, Probed] = {}
         self.setups = [Setup(cell) for cell in started.cells]
@@ -51,18 +59,25 @@ class Journal:
 
     @classmethod
     def create(cls, folder: Path, started: Started) -> "Journal":
-        journal = cls(folder, started)
+        journal = cls(folder, started, masker_of_run(started, key_of_run(folder, create=True)))
         journal.append(started)
         return journal
 
     @classmethod
-    def read(cls, path: Path) -> "Journal":
-        """A last line that was cut off while being written is ignored."""
+    def read(cls, path: Path, resumed_by: Started | None = None) -> "Journal":
+        """A last line that was cut off while being written is ignored.
+
+        `resumed_by` describes the same command given again, and so still has the run's secrets.
+        """
         try:
-            *lines, _ = path.read_bytes().split(b"\n")
+            content = path.read_bytes()
         except OSError as error:
             raise BadInputError(f"Cannot read {path}: {error.strerror}.") from None
-        number = 1
+        *lines, _ = content.split(b"\n")
+        tags = {mask["tag"] for mask in ANY_MASK.finditer(content.decode("latin-1")) if mask["tag"]}
+        if resumed_by and tags and not (path.parent / KEY_FILE).exists():
+            raise BadInputError(f"{path.parent / KEY_FILE} is gone, so that run cannot be resumed.")
+        key, number = key_of_run(path.parent, create=resumed_by is not None), 1
         try:
             first = json.loads(lines[0])
             if first["format"] > FORMAT:
@@ -70,9 +85,16 @@ class Journal:
             started = _RECORD.validate_python(first)
             if not isinstance(started, Started):
                 raise TypeError
-            journal = cls(path.parent, started)
-            for number, line in enumerate(lines, 1):  # noqa: B007 (named in the error below)
-                journal._take(_RECORD.validate_python(json.loads(line)), len(line) + 1)
+            masker = masker_of_run(resumed_by or started, key, sorted(tags))
+            started = cast(Started, with_settings(started, masker.restored, masker.restored))
+            started = replace(started, match=(resumed_by or started).match)
+            journal = cls(path.parent, started, masker)
+            journal._length = len(lines[0]) + 1
+            for number, line in enumerate(lines[1:], 2):  # noqa: B007 (named in the error below)
+                record = _RECORD.validate_python(json.loads(line))
+                record = with_settings(record, masker.restored, masker.restored)
+                # It may be from an earlier release, or hold what has become a secret since.
+                journal._take(masked_record(record, masker), len(line) + 1)
         except (ValueError, LookupError, TypeError, RecursionError):
             raise BadInputError(f"{path} is damaged at line {number}.") from None
         return journal
@@ -125,8 +147,10 @@ class Journal:
         return self.folder / "locks" / f"{position}-{name}" / "pylock.toml"
 
     def append(self, record: Record) -> None:
+        record = masked_record(record, self.masker)
+        stored = with_settings(record, self.masker.in_addresses, self.masker.masked)
         # Through json, which can write a file name that is not valid Unicode.
-        content = _RECORD.dump_python(record)
+        content = _RECORD.dump_python(stored)
         line = json.dumps(content, default=lambda time: time.isoformat()).encode() + b"\n"
         with (self.folder / FILE_NAME).open("ab") as file:
             file.truncate(self._length)

@@ -7,6 +7,7 @@ from itertools import combinations
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.matrix.versions import parse_version
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.masking.records import masked_symptom
 from torch_bisect.runs.records import Facts, Setup, Started, Trial
 from torch_bisect.search.evidence import Outcome
 from torch_bisect.search.steps import next_position
@@ -43,12 +44,15 @@ def judge(
     if ending.status == 0:
         return _passed(started, position, facts, ending)
     symptom = read_symptom(ending, locate)
+    is_match = None if started.match is None else matches(started.match, ending, symptom)
+    # The journal's symptoms are masked. Masks are equal just where the real texts are.
+    comparable = masked_symptom(symptom, journal.masker)
     if started.compare:
         outcome = Outcome.OTHER_FAILURE
     elif position < len(started.cells) or sought is None:
-        outcome = _in_matrix(started, journal.trials, position, ending, symptom)
+        outcome = _in_matrix(started, journal.trials, position, is_match, comparable)
     else:
-        outcome = _in_variation(started, setup, sought, ending, symptom)
+        outcome = _in_variation(setup, sought, is_match, comparable)
     return Trial(position=position, outcome=outcome, symptom=symptom, measures={**ending.measures})
 
 
@@ -141,10 +145,15 @@ def truer_symptom(journal: Journal) -> Symptom | None:
 
 
 def _in_matrix(
-    started: Started, trials: Sequence[Trial], position: int, ending: Ending, symptom: Symptom
+    started: Started,
+    trials: Sequence[Trial],
+    position: int,
+    is_match: bool | None,
+    symptom: Symptom,
 ) -> Outcome:
-    if started.match is not None:
-        counts = matches(started.match, ending, symptom)
+    """`is_match` is None without --match."""
+    if is_match is not None:
+        counts = is_match
     elif not started.problem.needs_bad:
         counts = True
     elif sought := sought_symptom(trials):
@@ -160,13 +169,10 @@ def _in_matrix(
 
 
 def _in_variation(
-    started: Started, setup: Setup, sought: Symptom, ending: Ending, symptom: Symptom
+    setup: Setup, sought: Symptom, is_match: bool | None, symptom: Symptom
 ) -> Outcome:
     """For a setup that varies a cell in which `sought` was seen."""
-    if started.match is not None:
-        counts = matches(started.match, ending, symptom)
-    else:
-        counts = same_failure(sought, symptom)
+    counts = same_failure(sought, symptom) if is_match is None else is_match
     # Packages that were never meant for each other have ways to fail of their own.
     if setup.cell.pins is not None and symptom.kind != "hang":
         counts = counts and looks_alike(sought, symptom)

@@ -55,6 +55,7 @@ class Lab:
             self._round([replace(w, where=replace(w.where, optional=False)) for w in wishes], None)
 
     def note(self, text: str) -> None:
+        text = self.journal.masker.shown(text)
         self.progress.say(text)
         if text not in self.journal.notes:
             self.journal.append(Noted(text=text))

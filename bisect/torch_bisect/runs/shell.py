@@ -1,9 +1,8 @@
 """A shell in a cell, set up as its trials were. The user's files are the real ones."""
 
 import os
-import shlex
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
@@ -14,14 +13,18 @@ from torch_bisect.backends.variables import steering
 from torch_bisect.environments.install import Installer
 from torch_bisect.environments.store import Store
 from torch_bisect.environments.uv import InstallError
-from torch_bisect.errors import MachineError
+from torch_bisect.errors import BadInputError, MachineError
 from torch_bisect.host.gpus import find_host
 from torch_bisect.progress import Progress
 from torch_bisect.repros.places import Places
 from torch_bisect.repros.repro import Repro
 from torch_bisect.runs.bench import Bench, existing_target, with_weights
 from torch_bisect.runs.chosen import choose_cell
+from torch_bisect.runs.invocation import refuse_masked
 from torch_bisect.runs.journal import file_name
+from torch_bisect.runs.kept_locks import can_be_installed
+from torch_bisect.runs.masking.placeholders import for_a_shell, with_placeholders
+from torch_bisect.runs.records import Invocation
 
 # With no start-up file, which could activate another environment.
 _SHELL = ("sh", "-c", "command -v bash >/dev/null && exec bash --norc; exec sh")
@@ -36,7 +39,13 @@ def open_shell(
     watch: Callable[[], AbstractContextManager[Progress]],
 ) -> int:
     """Returns the command's exit status. `watch` shows progress until the command starts."""
+    refuse_masked(command)
     chosen = choose_cell(name, run)
+    if chosen.lock and not can_be_installed(chosen.lock):
+        raise BadInputError(
+            f"The lock of {chosen.cell.id} has an address whose secret was not kept. Set any "
+            "variable to that address, as the run had it, and give the command again."
+        )
     cell, started = chosen.cell, chosen.journal and chosen.journal.started
     was = started.invocation if started else None
     if started and backend is BackendName.AUTO and started.backend == "venv":
@@ -65,8 +74,8 @@ def open_shell(
                     progress.say(
                         f"{cell.id}, through {backends.main.name}. Changes to your files are kept."
                     )
-                    if was and was.kind not in ("notebook", "snippet"):
-                        progress.say(f"The repro: {shlex.join(was.words)}")
+                for line in _about_the_repro(was, is_interactive=not command) if was else ():
+                    progress.say(line)
             places = stack.enter_context(with_weights(store, own))
             words = tuple(command or _SHELL)
             bench = Bench(backends, store, Repro("command", "", (), (), cwd), places, variables, 0)
@@ -76,3 +85,16 @@ def open_shell(
     if ending.status is None:
         return 128 + getattr(signal, ending.signal or "", 0)
     return ending.status
+
+
+def _about_the_repro(was: Invocation, is_interactive: bool) -> Iterator[str]:
+    if unset := [k for k, v in was.variables.items() if v is None and k not in os.environ]:
+        yield (
+            f"The run had {', '.join(unset)}, whose value was not kept, as it may be a secret. "
+            "The repro may behave differently until you set it."
+        )
+    if is_interactive and was.kind not in ("notebook", "snippet"):
+        words, purposes = with_placeholders(was.words)
+        yield f"The repro: {for_a_shell(words)}"
+        for variable, purpose in purposes.items():
+            yield f"Secrets were not kept, so first set {variable} to {purpose} in this shell."

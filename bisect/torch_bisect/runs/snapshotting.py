@@ -23,6 +23,7 @@ from torch_bisect.host.installed import Installed, ask_python
 from torch_bisect.matrix.versions import parse_version
 from torch_bisect.resources import INCELL
 from torch_bisect.runs.folders import runs_folder
+from torch_bisect.runs.masking.masker import masker_of_command
 from torch_bisect.runs.snapshots import NO_PART, SNAPSHOTS, limits_of
 from torch_bisect.writing import write_file
 
@@ -97,6 +98,10 @@ def _pin(name: str, found: dict[str, Any]) -> str | None:
     if not origin or found["installer"] == "conda":
         return f"{name}=={version.public}"
     url = re.sub(r"//(?!git@)[^/@]+@", "//", origin["url"])
+    if masker_of_command(()).in_addresses(url) != url:
+        return (
+            None  # A snapshot is made to be sent, and this address is of no use without its secret.
+        )
     if vcs := origin.get("vcs_info"):
         inside = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
         return f"{name} @ {vcs['vcs']}+{url}@{vcs['commit_id']}{inside}"

@@ -17,8 +17,8 @@ from torch_bisect.host.slots import Kind
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.progress import Progress
 from torch_bisect.runs.bench import existing_target
-from torch_bisect.runs.folders import write_whole
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.kept_locks import can_be_installed, keep_lock, kept_lock
 from torch_bisect.runs.records import Facts, Probed, Setup
 from torch_bisect.runs.slots.pools import Order, Pool, Where
 from torch_bisect.runs.slots.sites import Kit, Probe
@@ -62,8 +62,10 @@ class Targets:
                 self._release(cell)
 
     def lock(self, cell: Cell) -> Lock | None:
-        path = self._lock_path(cell)
-        return Lock(path.read_text(encoding="utf-8")) if path and path.exists() else None
+        """If it has an address whose secret is no longer known, the cell is locked again."""
+        position = self._journal.position(Setup(cell))
+        kept = None if position is None else kept_lock(self._journal, position)
+        return kept if kept and can_be_installed(kept) else None
 
     def is_stored(self, cell: Cell) -> bool:
         if cell not in self._stored:
@@ -109,10 +111,6 @@ class Targets:
         if cell in self.opened:
             self.opened.pop(cell).lease.close()
 
-    def _lock_path(self, cell: Cell) -> Path | None:
-        position = self._journal.position(Setup(cell))
-        return None if position is None else self._journal.lock_path(position)
-
     def _prepare(self, cells: Sequence[Cell], troubles: dict[Cell, str]) -> None:
         for cell in cells:
             self._release(cell)
@@ -131,13 +129,13 @@ class Targets:
         if all(known != cell for known, _ in self.facts):
             self.ahead.make_way(cell)
         # Once a cell has a lock it keeps it, even if its environment is evicted.
-        kept, path = self.lock(cell), self._lock_path(cell)
+        kept, position = self.lock(cell), self._journal.position(Setup(cell))
         with ExitStack() as stack:
             made = stack.enter_context(self.installer.environment(cell, kept))
             if made.note:
                 self._note(made.note)
-            if kept is None and path:
-                write_whole(path, made.lock.text)
+            if kept is None and position is not None:
+                keep_lock(self._journal, position, made.lock)
             if not was_stored and kept is None:
                 self.build_seconds.append(time.monotonic() - began)
             return Opened(Target(made.python, made.folders), made, stack.pop_all())

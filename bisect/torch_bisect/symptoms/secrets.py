@@ -1,55 +1,150 @@
-"""Tokens and passwords in text."""
+"""Secrets that can be told by their shape, or by the name that they are given to."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
 
 MASK = "[masked]"
+# Where a masked text has to be compared or used again, its mask has a tag that tells it apart.
+ANY_MASK = re.compile(r"\[masked(?:_(?P<tag>[a-z]{12}))?\]")
 
-_WORD = r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)"
-_SECRET_NAME = re.compile(rf"(?i)(^|_)({_WORD}|key|pass|auth)(_|$)")
+Span = tuple[int, int]
+
+# The first kind of word names a secret wherever it stands. The second is also common in code.
+_CLEAR = (
+    r"passw(?:or)?d|passphrase|secret|token|credentials?|webhook"
+    r"|(?:api|access|account|private|secret)[_.-]?key"
+)
+_VAGUE = r"key|pass|pwd|auth|pat|jwt|dsn|cookie|signature|sig"
+_SECRET_NAME = re.compile(rf"(?i)(?:{_CLEAR}|(?<![a-z])(?:{_VAGUE}))(?![a-z])")
+_NAME_OF_A_VALUE = re.compile(
+    rf"(?i)(?:(?P<clear>{_CLEAR})|(?<![a-z])(?:{_VAGUE}))(?:_?\d{{1,2}}|_url)?(?=[ '\"=:\]])"
+)
 # A tokenizer's pad_token is no secret, and a repro must stay whole.
 _OF_A_TOKENIZER = re.compile(r"(?i)(bos|cls|eos|mask|next|pad|sep|start|stop|end|unk|per)[_-]token")
-_KNOWN = re.compile(
-    r"\b(?:hf_[A-Za-z0-9]{20,}|gh[opsur]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}"
-    r"|sk-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|pypi-[\w-]{40,}"
-    r"|nvapi-[\w-]{20,}|wandb_v1_\w{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*)"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
+_START_OF_A_NAME = re.compile(r"[\w.-]*\Z")
+_QUOTED = re.compile(
+    r"""['"]?\]?(?:: *str)? *(?P<sign>==?|[:,])(?: *default *=)? *[bfr]?(?P<quote>['"])"""
+    r"""(?P<value>(?![\s,+){<\[.-]|%[s(]|\$[{A-Z])(?:(?!(?P=quote)).){4,4000})(?P=quote)"""
 )
-# In each, the last group is the secret.
-_IN_PLACE = tuple(
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"(://)((?!git@)[^/\s'\"]{1,500})(?=@)",
-        r"(\b(?:bearer|authorization['\"]?: *['\"]?(?:basic|token)) +)([\w.~+/=-]{8,})",
-        r"([?&](?:[\w-]{0,30}(?:signature|token|credential|key)|sig)=)([^&\s'\"]+)",
-        rf"((?<![\w-])[\w-]{{0,40}}{_WORD}['\"]?\]? *[=:,] *[bf]?['\"])([^'\"\n]{{4,}})(?=['\"])",
-        r"(\blogin\(\s*(?:key *= *)?['\"])([^'\"\n]{8,})(?=['\"])",
-        rf"((?<![\w-])--[\w-]{{0,40}}{_WORD}[= ]+'?)([^\s'\"-][^\s'\"]*)",
-        r"((?<![\w-])(?-i:[A-Z_]{0,40}(?:TOKEN|SECRET|PASSWORD|_KEY))=)"
-        r"(?-i:(?![a-z_]+[.(\[]))([\w.~+/=@!#%-]{6,})",
-        # Unquoted, it is told from a variable's name by its digits.
-        rf"((?<![\w-])[\w-]{{0,40}}{_WORD} *[=:] *)((?=[a-z_-]*\d)[\w+/=@!#%-]{{6,}})(?![\w.(\[])",
+_AFTER_A_FLAG = re.compile(r"""[= ]+['"]?(?P<value>(?!\$[{A-Z])[^\s'"<{-][^\s'"]*)""")
+_UNQUOTED = re.compile(
+    r"""(?P<sign> ?[=:] {0,8})(?P<value>[\w~+/@!#%^*-][\w.~+/=@!#%^*$-]{3,})(?![\w.~+/=(\[-])"""
+)
+_A_MEASURE = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?[a-z/%]{0,4}")  # As in "time/token: 1.25ms".
+# In each, the one group is the secret.
+_IN_AN_ADDRESS = (
+    # Under SSH, what stands before the @ is only an account's name.
+    re.compile(r"://(?!git@|(?<=ssh://)[\w.-]+@)([^/\s'\"]{1,2000})@"),
+    re.compile(
+        r"(?i)[?&](?:[\w-]{0,30}(?:signature|token|credential|key|secret)|sig)=(?!\$)([^&#\s'\"]+)"
+    ),
+)
+_IN_TEXT = (
+    re.compile(r"(?i)(?:bearer|authorization['\"]?: *['\"]?(?:basic|token)) +([\w.~+/=-]{8,})"),
+    re.compile(r"login\(\s*(?:key *= *)?['\"]([^'\"\n]{8,})['\"]"),
+    re.compile(r"https://[^\s'\"]{0,200}hooks?\b[^\s'\"]{0,200}/([\w-]{20,})(?![\w./-])"),
+    re.compile(r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*KEY-----|\Z))"),
+    # The library below lacks these, most of which belong to machine learning.
+    re.compile(
+        r"\b(hf_[A-Za-z0-9]{20,}|(?:gh[opsur]|github_pat|wandb_v1)_\w{20,}"
+        r"|(?:glpat|nvapi|sk)-[\w-]{20,}|AIza[\w-]{30,}|pypi-[\w-]{40,})"
+    ),
+)
+# The modules of detect-secrets whose patterns need no name beside the secret.
+_VENDORS = (
+    *("aws", "azure_storage_key", "discord", "jwt", "mailchimp", "npm"),
+    *("sendgrid", "slack", "square_oauth", "stripe", "twilio"),
+)
+_LONG_WORD = re.compile(r"[\w.+/=-]{20,4000}")
+# Hashes and paths are everywhere, and these vendors' keys have capitals or a mark of their own.
+_IN_LOWER_CASE = re.compile(r"(?!xox|.*-us\d)[^A-Z]*")
+# Such as train, FP16, resnet50, RuntimeError, 7b and 20250409.
+_PLAIN = re.compile(
+    r"(?:[a-z]{1,16}|[A-Z]{1,16}|[a-z]{0,16}(?:[A-Z][a-z]{2,16}){1,6})(?:\d{1,3}[A-Za-z]?)?"
+    r"|\d+[A-Za-z]{0,2}"
+)
+
+
+def is_secret_name(name: str) -> bool:
+    """Of a variable, a flag or a setting."""
+    return bool(_SECRET_NAME.search(name)) and not _OF_A_TOKENIZER.search(name)
+
+
+def is_wording(text: str) -> bool:
+    """Whether it is made of words and numbers, as a person would name something."""
+    return all(map(_PLAIN.fullmatch, re.findall(r"[A-Za-z0-9]+", text)))
+
+
+def random_parts(text: str) -> list[str]:
+    """The long words in it that a machine has made up."""
+    return [word for word in re.findall(r"[\w-]{16,}", text) if not is_wording(word)]
+
+
+def secrets_in_addresses(text: str) -> Iterator[Span]:
+    return (found.span(1) for pattern in _IN_AN_ADDRESS for found in pattern.finditer(text))
+
+
+def secrets_in(text: str) -> Iterator[Span]:
+    """They may overlap."""
+    yield from secrets_in_addresses(text)
+    yield from (found.span(1) for pattern in _IN_TEXT for found in pattern.finditer(text))
+    yield from filter(None, map(_value_after, _NAME_OF_A_VALUE.finditer(text)))
+    for word in _LONG_WORD.finditer(text):
+        if not is_wording(word[0]) and not _IN_LOWER_CASE.fullmatch(word[0]):
+            for found in filter(None, (one.search(word[0]) for one in _vendors_patterns())):
+                yield word.start() + found.start(), word.end()
+
+
+def _value_after(ending: re.Match[str]) -> Span | None:
+    """`ending` is the end of a name. Returns where the secret is, if the name is given one."""
+    text, is_clear = ending.string, bool(ending["clear"])
+    start = _START_OF_A_NAME.search(text[max(ending.start() - 60, 0) : ending.start()])
+    name = (start[0] if start else "") + ending[0]
+    if _OF_A_TOKENIZER.search(name):
+        return None
+    is_flag = name.startswith("--")
+    if found := _QUOTED.match(text, ending.end()):
+        # After a comma, it may only be the next item of a list.
+        is_given = found["sign"] != "," or is_flag or name.isupper()
+        is_secret = (is_clear and is_given) or _is_made_up(found["value"])
+    elif is_flag and (found := _AFTER_A_FLAG.match(text, ending.end())):
+        is_secret = is_clear or len(found["value"]) >= 6
+    elif found := _UNQUOTED.match(text, ending.end()):
+        # In code it is a variable's name, and in a sentence the next word.
+        is_password = "passw" in name.lower()
+        is_setting = found["sign"] == "=" and (name.isupper() or is_password)
+        is_secret = is_clear and (is_setting or bool(re.search(r"\d", found["value"])))
+        is_secret = is_secret or _is_made_up(found["value"])
+        if _A_MEASURE.fullmatch(found["value"]) and not is_password:
+            return None
+    else:
+        return None
+    return found.span("value") if is_secret and not is_trivial(found["value"]) else None
+
+
+def is_trivial(value: str) -> bool:
+    """Whether it is a switch, a small number or a path, which no name turns into a secret."""
+    is_path = value.startswith(("/", "~/", "./", "../")) and is_wording(value)
+    return is_path or bool(
+        re.fullmatch(r"(?i)|true|false|none|null|yes|no|on|off|[\d.]{1,5}", value)
     )
-)
 
 
-def is_secret(name: str, value: str) -> bool:
-    """Of a variable."""
-    return bool(_SECRET_NAME.search(name)) or without_secrets(value) != value
+def _is_made_up(value: str) -> bool:
+    return len(value) >= 8 and not is_wording(value)
 
 
-def secret_values(variables: Mapping[str, str]) -> list[str]:
-    """Not a path, nor one so short that it would turn up by chance."""
-    named = [value for name, value in variables.items() if _SECRET_NAME.search(name)]
-    named += re.findall(r"://([^/\s]+)@", " ".join(variables.values()))  # A proxy's, or an index's.
-    return [value for value in named if len(value) >= 8 and not value.startswith("/")]
+@cache
+def _vendors_patterns() -> list[re.Pattern[str]]:
+    """The library is slow to import, so it waits until some text has a word that could match."""
+    modules = [import_module(f"detect_secrets.plugins.{name}") for name in _VENDORS]
+    from detect_secrets.plugins.base import RegexBasedDetector
 
-
-def without_secrets(text: str) -> str:
-    def masked(found: re.Match[str]) -> str:
-        return found[0] if _OF_A_TOKENIZER.search(found[1]) else found[1] + MASK
-
-    text = _KNOWN.sub(MASK, text)
-    for pattern in _IN_PLACE:
-        text = pattern.sub(masked, text)
-    return text
+    return [
+        pattern
+        for detector in RegexBasedDetector.__subclasses__()
+        if detector.__module__ in {module.__name__ for module in modules}
+        for pattern in detector().denylist
+    ]

@@ -21,6 +21,7 @@ from torch_bisect.runs.baselines.measure import REPRO, open_meter
 from torch_bisect.runs.baselines.record import sha256_of
 from torch_bisect.runs.baselines.stored import Baseline, Measured, Result, read_baseline
 from torch_bisect.runs.judge import gpu_trouble
+from torch_bisect.symptoms.secrets import ANY_MASK
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,12 @@ def check_against(path: Path, repro: Path | None, slowdown: float, progress: Pro
     backend = BackendName(baseline.backend)
     with open_meter(cells, host, backend, script, baseline.timeout, progress) as meter:
         for before in baseline.cells:
+            if ANY_MASK.search(before.lock or ""):
+                compared.unjudged.append(
+                    f"{before.cell.id} could not be run again: its lock has an address whose "
+                    "secret was not kept. Set any variable to that address"
+                )
+                continue
             try:
                 again = partial(meter.measure, before.cell, before.lock)
                 compare_cell(compared, before, again, slowdown)
@@ -81,6 +88,10 @@ def _same_repro(baseline: Baseline, given: Path | None) -> Repro | None:
         if given:
             raise BadInputError("The baseline was recorded with no --repro to compare this with.")
         return None
+    if given is None and ANY_MASK.search(baseline.repro):
+        raise BadInputError(
+            f"The repro was '{baseline.repro}', whose secret was not kept. Give it with --repro."
+        )
     repro = read_repro(given or Path(baseline.repro))
     if sha256_of(repro) != baseline.repro_sha256:
         raise BadInputError(f"{given or baseline.repro} is not the repro that was recorded.")

@@ -1,14 +1,17 @@
 """What differs between a check's results before and after, beyond what differs between repeats."""
 
+import glob
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from itertools import combinations, product
 from typing import Literal
 
 from torch_bisect.runs.baselines.stored import Result
+from torch_bisect.symptoms.secrets import MASK
 
 TOLERANCE = 1e-4
 _NOISE_MARGIN = 4
@@ -76,7 +79,7 @@ def _changed_values(
     before: Sequence[Result], after: Sequence[Result], each_number: bool
 ) -> Iterator[str]:
     for name, first in (before[0].values or {}).items():
-        old, new = ([(r.values or {}).get(name, []) for r in some] for some in (before, after))
+        old, new = ([_values_of(name, r, before[0]) for r in some] for some in (before, after))
         if any(len(values) != len(first) for values in (*old, *new)):
             continue
         for part in [slice(i, i + 1) for i in range(len(first))] if each_number else [slice(None)]:
@@ -90,6 +93,20 @@ def _changed_values(
                     yield f"'{name}' had {first[part][0]:g}, and now has {new[0][part][0]:g}"
                 else:
                     yield f"its {name} moved by {moved:.2g} of its size"
+
+
+def _values_of(name: str, result: Result, recorded: Result) -> list[float]:
+    """A line is found even if it was masked on only one side, as when a variable has changed."""
+    values = result.values or {}
+    if name in values:
+        return values[name]
+    others = (other for other in values if other not in (recorded.values or {}))
+    alike = [other for other in others if _stands_for(name, other) or _stands_for(other, name)]
+    return values[alike[0]] if len(alike) == 1 else []
+
+
+def _stands_for(masked: str, line: str) -> bool:
+    return MASK in masked and fnmatchcase(line, "?*".join(map(glob.escape, masked.split(MASK))))
 
 
 def _distance(first: Sequence[float], second: Sequence[float]) -> float:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch_bisect.backends.choose import BackendName, open_backends
 from torch_bisect.backends.request import Target
@@ -21,6 +21,9 @@ from torch_bisect.runs.baselines.compare import printed_values
 from torch_bisect.runs.baselines.stored import Measured, Result
 from torch_bisect.runs.bench import Bench, existing_target, with_weights
 from torch_bisect.runs.gpu_check import CHECKS
+from torch_bisect.runs.masking.masker import without_tags
+from torch_bisect.runs.masking.of_a_run import masker_of_repro
+from torch_bisect.runs.masking.records import masked_facts, masked_symptom
 from torch_bisect.runs.slots.sites import Kit, Site
 from torch_bisect.symptoms.symptom import read_symptom
 
@@ -80,16 +83,23 @@ class Meter:
                 results.setdefault(name, []).append(result)
         # A crash takes every check with it.
         results = {name: some + crashes for name, some in results.items()} or {"checks": crashes}
+        masker = masker_of_repro(self.checks.repro, self.checks.variables)
+        results = {
+            name: [replace(one, error=one.error and masker.shown(one.error)) for one in some]
+            for name, some in results.items()
+        }
         if self.repro:
             results[REPRO] = [self._try_repro(self.repro, cell, target) for _ in range(REPEATS)]
-        return Measured(cell, lock, facts, results)
+        return Measured(cell, lock, masked_facts(facts, masker), results)
 
     def _try_repro(self, bench: Bench, cell: Cell, target: Target) -> Result:
         self.progress.doing(f"Running the repro in {cell.id}")
         ending = bench.trial(cell, target)
+        masker = masker_of_repro(bench.repro, bench.variables)
         if ending.status != 0:
-            return Result(str(read_symptom(ending, bench.repro.locate)), ending.seconds)
-        return Result(None, ending.seconds, printed_values(ending.stdout))
+            symptom = masked_symptom(read_symptom(ending, bench.repro.locate), masker)
+            return Result(without_tags(str(symptom)), ending.seconds)
+        return Result(None, ending.seconds, printed_values(masker.shown(ending.stdout)))
 
 
 @contextmanager

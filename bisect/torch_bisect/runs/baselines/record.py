@@ -18,6 +18,8 @@ from torch_bisect.runs.baselines.compare import passed
 from torch_bisect.runs.baselines.measure import open_meter
 from torch_bisect.runs.baselines.stored import Baseline, Measured, check_writable, write_baseline
 from torch_bisect.runs.gpu_check import CHECKS, default_entries
+from torch_bisect.runs.masking.masker import masker_of_command
+from torch_bisect.runs.masking.of_a_run import masker_of_repro
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.plan import make_plan
 
@@ -50,7 +52,7 @@ def record(path: Path, options: Options, progress: Progress) -> Recorded:
             try:
                 measured.append(meter.measure(cell, None))
             except (InstallError, StartError) as error:
-                notes.append(f"Left out: {cell.id}: {error}.")
+                notes.append(masker_of_command().shown(f"Left out: {cell.id}: {error}."))
     baseline = baseline_of(measured, options, repro, host, meter.backend)
     if kept := write_baseline(path, baseline):
         notes.append(f"The baseline that was there is kept as {kept}.")
@@ -80,7 +82,7 @@ def baseline_of(
         gpus=tuple(gpu.name for gpu in host.listed_gpus),
         has_gpu=host.has_gpu,
         backend=backend,
-        repro=str(options.repro) if repro else None,
+        repro=masker_of_repro(repro, {}).shown(str(options.repro)) if repro else None,
         repro_sha256=sha256_of(repro) if repro else None,
         timeout=options.timeout,
         cells=tuple(measured),

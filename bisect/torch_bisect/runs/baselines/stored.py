@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,8 @@ from pydantic import TypeAdapter
 
 from torch_bisect.errors import BadInputError
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.runs.masking.masker import masker_of_command
+from torch_bisect.runs.masking.records import with_requirements
 from torch_bisect.runs.records import Facts
 from torch_bisect.texts import read_file
 from torch_bisect.writing import check_free, write_file
@@ -62,7 +65,7 @@ def read_baseline(path: Path) -> Baseline:
             content = json.loads(file.read(_MOST_BYTES))
         if content["kind"] == Baseline.kind and content["format"] > FORMAT:
             raise BadInputError(f"{path} has format {content['format']}. Upgrade torch-bisect.")
-        return _BASELINE.validate_python(content)
+        return _with_addresses(_BASELINE.validate_python(content), masker_of_command(()).restored)
     except OSError as error:
         raise BadInputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -80,15 +83,28 @@ def check_writable(path: Path) -> None:
 
 def write_baseline(path: Path, baseline: Baseline) -> Path | None:
     """Returns where an earlier one was kept. It cannot be made again once the driver is gone."""
+    sources = filter(None, (one.cell.package_sources for one in baseline.cells))
+    masker = masker_of_command([address for some in sources for address in some.addresses])
     # A cell is rebuilt from its lock, which already says where each package is from.
     unneeded = {"cells": {"__all__": {"cell": {"package_sources"}}}}
-    content = _BASELINE.dump_python(baseline, exclude=unneeded)
+    content = _BASELINE.dump_python(
+        _with_addresses(baseline, masker.in_addresses), exclude=unneeded
+    )
     text = json.dumps(content, indent=1, default=lambda time: time.isoformat()) + "\n"
     kept = _previous(path) if _is_baseline(path) else None
     if kept:
         write_file(kept, read_file(path, _MOST_BYTES // 10**6), _is_baseline, _REMEDY)
     write_file(path, text, _is_baseline, _REMEDY)
     return kept
+
+
+def _with_addresses(baseline: Baseline, change: Callable[[str], str]) -> Baseline:
+    """To mask the secrets in its locks and requirements, or to restore them."""
+    cells = (
+        replace(one, cell=with_requirements(one.cell, change), lock=one.lock and change(one.lock))
+        for one in baseline.cells
+    )
+    return replace(baseline, cells=tuple(cells))
 
 
 def _previous(path: Path) -> Path:

@@ -1,0 +1,131 @@
+"""Which values of the user's variables, arguments and files are secrets."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from torch_bisect.errors import BadInputError
+from torch_bisect.symptoms.secrets import (
+    ANY_MASK,
+    is_secret_name,
+    is_trivial,
+    is_wording,
+    random_parts,
+    secrets_in,
+    secrets_in_addresses,
+)
+from torch_bisect.texts import read_file
+
+SHORTEST = 6  # A shorter secret would turn up by chance, so it is masked only beside its name.
+_SHORTEST_UNNAMED = 8  # In letters and digits, for a variable whose name does not say "secret".
+# Variables that describe the libraries, the machine and the job. A report needs their values.
+_HARMLESS_NAME = re.compile(
+    r"(CONDA|CUBLAS|CUDA|CUDNN|LC|MKL|NCCL|NV|NVIDIA|OMP|PYTORCH|SLURMD?|TRITON|XDG)_.*"
+    r"|(PYTHON|TORCH).*|LANG|LANGUAGE|LOGNAME|TERM|USER|USERNAME|VIRTUAL_ENV_PROMPT"
+    r"|(.*_)?(ARCH|COMMIT|ENDPOINT|HOST|HOSTNAME|INDEX(_URL)?|LINKS|PROXY|SHA|VERSION)",
+    re.IGNORECASE,
+)
+_ONE_WORD = re.compile(r"[A-Za-z]{1,14}\d{0,3}")
+_NUMBERS = re.compile(
+    r"[\d\s.,:x()\[\]e+-]*|v?\d+(\.\d+)+[\w.+-]{0,20}"
+)  # Shapes and versions too.
+_ADDRESS = re.compile(r"\w{2,20}://[^/\s]*(?P<path>[^\s'\"]*)")
+_FILE_NAME = re.compile(r"[\w.~-]*([/\\][\w. -]*)+|[\w.-]+\.[a-z]\w{0,5}")
+
+
+@dataclass(frozen=True)
+class Secret:
+    value: str
+    variable: str = ""  # The one that holds it, if any.
+    is_in_address: bool = False
+    # Then it is ordinary words, which may well be a setting that the repro's code also names.
+    is_doubtful: bool = False
+
+
+def in_variables(variables: Iterable[tuple[str, str]]) -> Iterator[Secret]:
+    """Every value that is not known to be harmless."""
+    for name, value in variables:
+        for address in _ADDRESS.finditer(value):
+            yield from (Secret(part, is_in_address=True) for part in random_parts(address["path"]))
+        yield from in_text(value)
+        if is_trivial(value) or _is_path(value):
+            continue
+        if is_secret_name(name):
+            yield Secret(value, name, is_doubtful=bool(_ONE_WORD.fullmatch(value)))
+        elif not _HARMLESS_NAME.fullmatch(name) and not _is_common(value):
+            yield Secret(value, name, is_doubtful=is_wording(value))
+        else:
+            continue
+        yield from map(Secret, random_parts(value))
+
+
+def in_arguments(words: Sequence[str]) -> Iterator[Secret]:
+    for place, word in enumerate(words):
+        yield from in_text(word)
+        if value := secret_argument(words[place - 1] if place else "", word):
+            yield Secret(value, is_doubtful=bool(_ONE_WORD.fullmatch(value)))
+
+
+def secret_argument(before: str, word: str) -> str | None:
+    """The end of a word that `--token WORD`, `--token=VALUE` or `db.password=VALUE` gives."""
+    name, has_value, value = word.partition("=")
+    if re.fullmatch(r"--?[\w.-]+", before) and is_secret_name(before) and word[:1] != "-":
+        name, value = before, word
+    elif not has_value or not re.fullmatch(r"[\w.+/-]+", name) or not is_secret_name(name):
+        return None
+    is_column = name.lower().endswith("key") and len(value) < SHORTEST  # As in --sort-key loss.
+    is_secret = not (is_column or is_trivial(value) or _is_path(value) or ANY_MASK.fullmatch(value))
+    return value if is_secret else None
+
+
+def in_text(text: str) -> Iterator[Secret]:
+    """What has a secret's shape here is the same secret where it is printed on its own."""
+    for start, end in secrets_in_addresses(text):
+        user, _, password = text[start:end].partition(":")
+        for value in (text[start:end], password or user):
+            yield Secret(value, is_in_address=True, is_doubtful=bool(_ONE_WORD.fullmatch(value)))
+    for start, end in secrets_in(text):
+        yield Secret(text[start:end], is_doubtful=bool(_ONE_WORD.fullmatch(text[start:end])))
+    # Some private indexes take their token as a folder of the address.
+    for address in _ADDRESS.finditer(text):
+        if address["path"].rstrip("/").endswith("/simple"):
+            yield from (Secret(part, is_in_address=True) for part in random_parts(address["path"]))
+
+
+def variables_in_files(folders: Iterable[Path]) -> Iterator[tuple[str, str]]:
+    """From each folder's .env, and from such as .env.local and prod.env."""
+    for folder in dict.fromkeys(folders):
+        with suppress(OSError):
+            for path in filter(
+                Path.is_file, sorted({*folder.glob(".env*"), *folder.glob("*.env")})
+            ):
+                with suppress(BadInputError):
+                    lines = parse_stream(io.StringIO(read_file(path, 1)))
+                    yield from ((one.key, one.value) for one in lines if one.key and one.value)
+
+
+def _is_common(value: str) -> bool:
+    """Such a value says how something is set up. To mask it would shred a report."""
+    address = _ADDRESS.fullmatch(value)
+    return bool(
+        sum(map(str.isalnum, value)) < _SHORTEST_UNNAMED
+        or (_ONE_WORD.fullmatch(value) and is_wording(value))
+        or _NUMBERS.fullmatch(value)
+        or (_FILE_NAME.fullmatch(value) and is_wording(value))
+        or (address and not address["path"].strip("/"))
+    )
+
+
+def _is_path(value: str) -> bool:
+    """Or a list of paths. A key in base64 can begin with a slash, but not with a real folder."""
+    first = Path(value.strip(os.pathsep).split(os.pathsep)[0])
+    is_whole = bool(first.anchor) and not value.startswith("//")
+    return value.startswith(("~/", "./", "../")) or (
+        is_whole and (is_wording(value) or os.path.exists(Path(*first.parts[:2])))
+    )

@@ -6,11 +6,11 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -27,13 +27,20 @@ from torch_bisect.matrix.cells import Cell
 from torch_bisect.progress import Progress
 from torch_bisect.resources import shipped
 from torch_bisect.runs.chosen import SIDES, Chosen, at, choose_cell
+from torch_bisect.runs.exports.command import RUNNER, Command
+from torch_bisect.runs.exports.copying import copy_repro
 from torch_bisect.runs.exports.repro_files import Portable
 from torch_bisect.runs.journal import file_name
+from torch_bisect.runs.kept_locks import can_be_installed
+from torch_bisect.runs.masking.masker import masker_of_command, without_tags
+from torch_bisect.symptoms.secrets import MASK
 from torch_bisect.writing import check_free, explaining_failure, write_file
 
 Format = Literal["dockerfile", "image", "lock", "tox"]
 
 _BUILDER = "build_cell.py"
+_CELL_FILES = "/opt/cell-files"  # In the image.
+_CERTIFICATE = re.compile(rb"-----BEGIN [A-Z ]*CERTIFICATE-----[^-]*-----END [A-Z ]*-----")
 _REMEDY = "Give another --output."
 _TAG = re.compile(r"([\w.-]+(:\d+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*(:\w[\w.-]{0,127})?", re.ASCII)
 
@@ -70,20 +77,25 @@ def export_cell(
             chosen.cell, lock, output or Path(f"pylock.{stem.replace('.', '-')}.toml")
         )
     tag = tag or f"torch-bisect-repro:{re.sub(r'[^A-Za-z0-9.-]|^[.-]', '_', stem)}"
-    run_it = f"docker run --rm {'--gpus all ' * _used_gpu(chosen)}--ipc host {tag}"
     if format == "image":
         from torch_bisect.backends.images import build_exported  # The SDK is slow to import.
 
         with tempfile.TemporaryDirectory() as folder:
-            notes = _context(chosen, lock, Path(folder))
+            notes, secrets = _context(chosen, lock, Path(folder))
             build_exported(Path(folder), tag, progress)
-        return Exported(None, tag, f"Built {tag}. To run it:", run_it, notes)
+        return Exported(None, tag, f"Built {tag}. To run it:", _run_it(chosen, tag, secrets), notes)
     output = output or Path(f"torch-bisect-{stem}")
     with _new_folder(output) as new:
-        notes = _context(chosen, lock, new)
+        notes, secrets = _context(chosen, lock, new)
     build_it = f"docker build --network host --tag {tag} {shlex.quote(str(output))}"
     summary = f"Wrote {output / 'Dockerfile'}, with its files. To build it and run it:"
-    return Exported(output, None, summary, f"{build_it} && {run_it}", notes)
+    return Exported(output, None, summary, f"{build_it} && {_run_it(chosen, tag, secrets)}", notes)
+
+
+def _run_it(chosen: Chosen, tag: str, secrets: Sequence[str]) -> str:
+    gpus = ["--gpus", "all"] if chosen.journal is None or chosen.journal.started.has_gpu else []
+    passed = [word for name in secrets for word in ("--env", name)]
+    return shlex.join(["docker", "run", "--rm", *gpus, "--ipc", "host", *passed, tag])
 
 
 def _lock(chosen: Chosen, progress: Progress) -> Lock:
@@ -97,7 +109,8 @@ def _lock(chosen: Chosen, progress: Progress) -> Lock:
         lock = chosen.lock or Installer(Store.from_settings(), progress, False).lock(cell)
     except InstallError as error:
         raise BadInputError(f"{cell.id} cannot be installed: {error}") from None
-    return Lock(stripped(lock.text))
+    masker = chosen.journal.masker if chosen.journal else masker_of_command(())
+    return Lock(without_tags(masker.in_addresses(stripped(lock.text))))
 
 
 def _lock_file(cell: Cell, lock: Lock, path: Path) -> Exported:
@@ -106,30 +119,35 @@ def _lock_file(cell: Cell, lock: Lock, path: Path) -> Exported:
     notes = ["uv skips its conda packages, torch among them. A Dockerfile has them."] * bool(
         lock.conda
     )
+    if not can_be_installed(lock):
+        notes.append(f"An address in it had a secret. Put that in the place of {MASK}.")
     if not re.fullmatch(r"pylock(\.[^.]+)?\.toml", path.name):
         notes.append("uv reads a lock only under the name pylock.toml or pylock.NAME.toml.")
     command = f"uv venv --python {cell.python} && uv pip sync {shlex.quote(str(path))}"
     return Exported(path, None, f"Wrote {path}. To install it:", command, tuple(notes))
 
 
-def _context(chosen: Chosen, lock: Lock, folder: Path) -> tuple[str, ...]:
-    """The Dockerfile, and all that it copies."""
+def _context(chosen: Chosen, lock: Lock, folder: Path) -> tuple[tuple[str, ...], list[str]]:
+    """The Dockerfile, and all that it copies. Returns notes, and the variables of its secrets."""
     (folder / "repro").mkdir()
-    _write_cell(chosen.cell, lock, folder / "cell")
+    notes = _write_cell(chosen.cell, lock, folder / "cell")
     shutil.copy(shipped("images") / "cell" / _BUILDER, folder / "cell")
-    notes, command = [], ["python"]
+    words, secrets = ["python"], []
     if os.path.isfile(bundle := os.environ.get("SSL_CERT_FILE", "")):
-        shutil.copyfile(bundle, folder / "cell" / "certificates.pem")
+        # The same file may hold a client's private key.
+        certificates = _CERTIFICATE.findall(Path(bundle).read_bytes())
+        (folder / "cell" / "certificates.pem").write_bytes(b"\n".join([*certificates, b""]))
         notes.append("cell/certificates.pem is your SSL_CERT_FILE, which the image trusts.")
-    if repro := _repro(chosen):
-        repro.write_helpers(folder / "cell")
-        notes += repro.copy_to(folder / "repro", _is_export)
-        count = sum(path.is_file() for path in (folder / "repro").rglob("*"))
-        notes.append(f"Files of yours in it: {count}. They are not masked; look before you share.")
-        inside = repro.cwd.relative_to(repro.top).as_posix()
-        command = ["env", *([f"--chdir={inside}"] if inside != "." else [])]
-        command += [f"{name}={value}" for name, value in repro.variables.items()]
-        command += repro.words("/opt/cell-files")
+    if chosen.journal and (repro := _repro(chosen)):
+        notes += repro.write_helpers(folder / "cell")
+        copied = copy_repro(repro, chosen.journal.masker, folder / "repro", _is_export)
+        listed = b"".join(os.fsencode(f"{path}\n") for path in sorted(copied.files))
+        (folder / "cell" / "copied.txt").write_bytes(listed)
+        inside = PurePosixPath("/repro", *repro.cwd.relative_to(repro.top).parts)
+        command = Command.of(repro, str(inside), _CELL_FILES)
+        command.write(folder / "cell")
+        words, secrets = command.in_full() or ["python", f"{_CELL_FILES}/{RUNNER}"], command.secrets
+        notes += [*copied.notes(), *command.notes]
     elif chosen.journal:
         notes.append("That run did not keep its repro, so the image only starts Python.")
     base = (shipped("images") / "Dockerfile").read_text().partition("\nFROM ")[2]
@@ -138,10 +156,10 @@ def _context(chosen: Chosen, lock: Lock, folder: Path) -> tuple[str, ...]:
         cell=_about(chosen.cell),
         base=f"FROM {base}".strip(),
         has_certificates=os.path.isfile(bundle),
-        command=json.dumps(command),
+        command=json.dumps(words),
     )
     (folder / "Dockerfile").write_text(text)
-    return tuple(notes)
+    return tuple(notes), secrets
 
 
 def _tox(chosen: Chosen, output: Path, progress: Progress) -> Exported:
@@ -157,24 +175,19 @@ def _tox(chosen: Chosen, output: Path, progress: Progress) -> Exported:
         zip(SIDES, (at(journal, p) for p in nearest.sides(journal.started.problem)), strict=True)
     )
     locks = {name: _lock(side, progress) for name, side in sides.items()}
-
-    def as_text(word: str) -> str:
-        return json.dumps(re.sub(r"[{}]", r"\\\g<0>", word), ensure_ascii=False)
-
-    back = os.path.relpath(output.absolute(), repro.cwd)
-    words = [f"{name}={value}" for name, value in repro.variables.items()] + repro.words(back)
+    real = output.resolve()
+    folder, back = os.path.relpath(repro.cwd, real), os.path.relpath(real, repro.cwd)
+    # tox rewrites braces, brackets and backslashes in its settings, so the command is not there.
+    command, remarks = Command.of(repro, folder, back), []
     with _new_folder(output) as new:
         for name, side in sides.items():
-            _write_cell(side.cell, locks[name], new / name)
+            remarks += _write_cell(side.cell, locks[name], new / name)
         shutil.copy(shipped("images") / "cell" / _BUILDER, new)
-        repro.write_helpers(new)
-        text = _render(
-            "tox.toml.jinja",
-            cells={name: _about(side.cell) for name, side in sides.items()},
-            folder=as_text(os.path.relpath(repro.cwd, output.absolute())),
-            words=", ".join(map(as_text, words)),
-        )
-        (new / "tox.toml").write_text(text, encoding="utf-8", errors="backslashreplace")
+        remarks += repro.write_helpers(new)
+        command.write(new)
+        cells = {name: _about(side.cell) for name, side in sides.items()}
+        text = _render("tox.toml.jinja", cells=cells, secrets=command.secrets)
+        (new / "tox.toml").write_text(text, encoding="utf-8")
     notes = ["It runs your files in place, and `bad` fails until the repro is cured."]
     if journal.started.compare:
         notes = [
@@ -182,12 +195,13 @@ def _tox(chosen: Chosen, output: Path, progress: Progress) -> Exported:
         ]
     if repro.was.kind == "notebook":
         notes.append("The notebook is there as repro.py: export again after editing it.")
-    command = f"tox -c {shlex.quote(str(output / 'tox.toml'))}"
-    return Exported(output, None, f"Wrote {output / 'tox.toml'}. To run it:", command, tuple(notes))
+    notes += [*remarks, *command.notes]
+    run_it = f"tox -c {shlex.quote(str(output / 'tox.toml'))}"
+    return Exported(output, None, f"Wrote {output / 'tox.toml'}. To run it:", run_it, tuple(notes))
 
 
-def _write_cell(cell: Cell, lock: Lock, folder: Path) -> None:
-    """What build_cell.py reads."""
+def _write_cell(cell: Cell, lock: Lock, folder: Path) -> list[str]:
+    """What build_cell.py reads. Returns notes."""
     folder.mkdir()
     lines = []
     for line in lock.requirements:
@@ -201,6 +215,10 @@ def _write_cell(cell: Cell, lock: Lock, folder: Path) -> None:
     conda = [f"{one.name} =={one.version} {one.build}" for one in lock.conda]
     content = {"python": cell.python, "cuda": cell.cuda, "conda": conda}
     (folder / "cell.json").write_text(json.dumps(content, indent=1) + "\n")
+    if any(MASK in line for line in lines):
+        place = f"{folder.name}/requirements.txt"
+        return [f"An address in {place} had a secret. Put that in the place of {MASK}."]
+    return []
 
 
 @contextmanager
@@ -220,7 +238,7 @@ def _new_folder(path: Path) -> Iterator[Path]:
                 made.rename(path / made.name)
 
 
-def _render(template: str, **values: str | bool | Mapping[str, str]) -> str:
+def _render(template: str, **values: bool | Sequence[str] | Mapping[str, str]) -> str:
     loader = FileSystemLoader(shipped("images") / "cell")
     jinja = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True)
     tools = [f"{name}=={version(name)}" for name in ("uv", "py-rattler")]
@@ -234,10 +252,6 @@ def _about(cell: Cell) -> str:
 def _repro(chosen: Chosen) -> Portable | None:
     was = chosen.journal and chosen.journal.started.invocation
     return Portable.of(was) if was else None
-
-
-def _used_gpu(chosen: Chosen) -> bool:
-    return chosen.journal is None or chosen.journal.started.has_gpu
 
 
 def _is_export(folder: Path) -> bool:

@@ -79,10 +79,10 @@ def read_inline(source: str, path: Path) -> Needs | None:
 
 def with_sources_of_project(needs: Needs, path: Path) -> Needs:
     """A pyproject.toml says where a package comes from, whichever file asks for the package."""
-    reader = _Reader()
+    reader, before = _Reader(), set(needs.packages)
     found = reader.with_sources(needs, sources_of(read_toml(path), path), path)
-    added = replace(found, packages=tuple(p for p in found.packages if p not in needs.packages))
-    kept = tuple(package for package in found.packages if package in needs.packages)
+    added = replace(found, packages=tuple(p for p in found.packages if p not in before))
+    kept = tuple(package for package in found.packages if package in before)
     return Needs(kept) + reader.finish(added, path.name)
 
 

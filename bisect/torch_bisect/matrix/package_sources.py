@@ -45,7 +45,9 @@ class PackageSources:
             first, second = getattr(self, name), getattr(other, name)
             if isinstance(first, bool):
                 return first or second
-            return tuple(dict.fromkeys(first + second)) if second else first
+            if name == "hashed" or not second:  # To look for repeats among thousands is slow.
+                return first + second
+            return tuple(dict.fromkeys(first + second))
 
         return PackageSources(**{field.name: joined(field.name) for field in fields(self)})
 

@@ -230,6 +230,14 @@ def test_two_indexes_on_one_host_keep_their_own_logins(project, lock_of, private
     assert lock_of().private_names == ["mine", "yours"]
 
 
+def test_a_proxy_does_not_stand_between_uv_and_the_sources(project, lock_of, public, private):
+    # As a proxy, the private index answers 404 to every request.
+    proxy = {"HTTP_PROXY": private.top, "NO_PROXY": "localhost"}
+    index = public.url.replace("127.0.0.1", "localhost")
+    project({R: "-f wheels\nmine", "UV_DEFAULT_INDEX": index, **proxy})
+    assert lock_of().hashes["mine"] == sha256_of(private.wheel)
+
+
 def test_a_password_can_come_from_keyring(project, lock_of, private, monkeypatch, folder):
     private.logins = {"/": "me:from-keyring"}
     write_files({"bin/keyring": "#!/bin/sh\necho from-keyring"})

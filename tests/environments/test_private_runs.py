@@ -11,7 +11,12 @@ from support.toy_index import sha256_of
 from support.toy_wheels import PYTHON
 from torch_bisect.environments.install import Installer
 from torch_bisect.environments.store import Store
+from torch_bisect.repros.kinds import read_repro
+from torch_bisect.repros.needs import find_needs
+from torch_bisect.runs.chosen import choose_cell
 from torch_bisect.runs.journal import Journal
+from torch_bisect.runs.options import Options
+from torch_bisect.runs.plan import make_plan
 
 FLAGS = ("--matrix=m.yaml", "--backend=venv", "--gpu=none", "--deterministic")
 
@@ -55,15 +60,35 @@ def test_a_private_package_is_run_swapped_and_exported_with_no_secret_kept(
     assert b"path-token" not in content
 
 
-def test_a_snapshots_private_package_is_rebuilt_from_the_projects_source(project, plan_of, private):
+def write_snapshot(*pins):
+    content = json.loads((ROOT / "tests/samples/snapshot-1.json").read_text())
+    packages = [
+        {"name": name, "version": version, "modules": [name], "pin": f"{name}=={version}"}
+        for name, version in (pin.split("==") for pin in pins)
+    ]
+    facts = {"python": PYTHON, "torch": "2.6.0", "cuda": "12.4", "time": "2025-06-01T00:00:00Z"}
+    Path("then.json").write_text(json.dumps(content | facts | {"packages": packages}))
+
+
+def test_a_snapshots_private_package_is_rebuilt_from_the_projects_source(project):
     project({"requirements.txt": "--no-index -f wheels\nmine"})
-    cell = replace(
-        plan_of().cells[0], frozen=True, packages=("mine==1.0", "other==1.0"), released=None
-    )
+    write_snapshot("mine==1.0", "other==1.0")
+    cell = choose_cell("then.json", None).cell
     with Installer(Store.from_settings(), Quiet(), for_container=False).environment(cell) as made:
         code = "import mine; print(mine.ORIGIN)"
         assert subprocess.check_output([made.python, "-Bc", code], text=True) == "private\n"
     assert made.note.endswith("without what the index does not have: other.")
+
+
+def test_a_snapshot_does_not_bring_the_namesake_of_a_folder(project):
+    project({"requirements.txt": "-e lib", "lib/setup.py": "setup(name='mine')"})
+    write_snapshot("mine==1.0", "other==1.0")
+    needs = find_needs(read_repro("r.py"), (), (), discover=True)
+    plan = make_plan(
+        Options(repro="r.py", good="2.5.1", bad="then.json"), None, None, needs, ["mine"]
+    )
+    installer = Installer(Store.from_settings(), Quiet(), for_container=False)
+    assert [installer.lock(cell).versions.get("mine") for cell in plan.cells] == [None, None]
 
 
 def test_the_tools_that_build_a_private_package_are_private_too(project, plan_of, public, private):

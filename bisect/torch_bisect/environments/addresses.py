@@ -15,6 +15,10 @@ from torch_bisect.environments.credentials import (
 from torch_bisect.errors import BadInputError
 
 
+class UnusableSourceError(BadInputError):
+    """To go on without this source could install a namesake of a private package."""
+
+
 def torch_index_url() -> str:
     return (os.environ.get("TORCH_BISECT_TORCH_INDEX") or TORCH_INDEX).rstrip("/")
 

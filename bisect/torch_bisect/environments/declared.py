@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from torch_bisect.environments.addresses import local_path
+from torch_bisect.environments.addresses import UnusableSourceError, local_path
 from torch_bisect.environments.credentials import expand_variables, stripped
 from torch_bisect.environments.dependency_tables import (
     needs_in_table,
@@ -39,10 +39,6 @@ _INLINE = re.compile(r"(?m)^# /// script\r?\n((?:#(?: .*|\r)?\n)+?)# ///\r?$")
 _INCLUSION = re.compile(r"(-r|--requirement|-c|--constraint)s?\b[\s=]*(.+)|(-r|-c)(.+)")
 _OPTION = re.compile(r"-[if]|--(?!editable)[\w-]+")
 _HASH = re.compile(r"\s--hash[= ] *(\S+)")
-
-
-class UnusableSourceError(BadInputError):
-    """To go on without this source could install a namesake of a private package."""
 
 
 def read_declared(path: Path) -> Needs:

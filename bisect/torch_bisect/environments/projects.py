@@ -8,6 +8,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from torch_bisect.environments.addresses import UnusableSourceError
 from torch_bisect.environments.settings import tomllib
 from torch_bisect.environments.source_tables import (
     ProjectSources,
@@ -105,6 +106,6 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except BadInputError as error:
-        raise BadInputError(f"{path}: {error}") from None
+        raise UnusableSourceError(f"{path}: {error}") from None
     except (AttributeError, KeyError, TypeError, ValueError, NotImplementedError):
         raise BadInputError(f"{path}: its tables are not laid out as a project's.") from None

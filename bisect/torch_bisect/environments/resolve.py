@@ -46,12 +46,18 @@ def resolve(cell: Cell, python: Path, cache: Path, folder: Path) -> Resolved:
         uv.check_files_given_by_address()
         resolver = Resolver(cell, python, uv, folder)
         if cell.pins is None:
-            # A snapshot's own versions hold, but not its own choice of where they come from.
-            kept = [one for one in sources.constraints if Requirement(one).url or not cell.frozen]
-            asked_for = set(map(name_of, cell.packages))
-            own = [name for name in sources.own_projects if name not in asked_for]
-            resolver = resolver.adding("constraints", kept).adding("excludes", own)
+            resolver = _with_projects_limits(resolver, sources)
         return _resolve(cell, resolver)
+
+
+def _with_projects_limits(resolver: Resolver, sources: PackageSources) -> Resolver:
+    """A snapshot keeps its versions, but it does not decide where a package comes from."""
+    cell = resolver.cell
+    constraints = [one for one in sources.constraints if Requirement(one).url or not cell.frozen]
+    # With --with, the user can ask for a published version of their own project.
+    asked_for = set() if cell.frozen else set(map(name_of, cell.packages))
+    own = [name for name in sources.own_projects if name not in asked_for]
+    return resolver.adding("constraints", constraints).adding("excludes", own)
 
 
 def _needed_by_torch(cell: Cell, python: Path, cache: Path, folder: Path) -> list[str]:

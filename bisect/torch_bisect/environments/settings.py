@@ -23,6 +23,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+_ACTIVE_ENVIRONMENTS = ("CONDA_PREFIX", "VIRTUAL_ENV")
 _PIP_KEYS = (
     *("index-url", "extra-index-url", "find-links", "no-index"),
     *("cert", "keyring-provider", "proxy", "trusted-host"),
@@ -64,7 +65,7 @@ def read_settings() -> Settings:
     uvs_index = tuple(filter(None, (one.default for one in (in_variables, *in_files))))[:1]
     pip_sources = PackageSources(
         indexes=(
-            *indexes_at(pip["find-links"].split(), Path(), is_flat=True),
+            *indexes_at(_places(pip["find-links"]), Path(), is_flat=True),
             *indexes_at(pip["extra-index-url"].split(), Path()),
             *(other for other in (*pips_index, *uvs_index) if other != index),
         ),
@@ -84,6 +85,11 @@ def read_settings() -> Settings:
     )
 
 
+def _places(value: str) -> list[str]:
+    """They are separated by spaces, but a single folder may have a space in its name."""
+    return [value] if value.strip() and os.path.isdir(value) else value.split()
+
+
 def _is_on(value: str) -> bool:
     return value.strip().lower() in ("1", "on", "t", "true", "y", "yes")
 
@@ -91,7 +97,7 @@ def _is_on(value: str) -> bool:
 def _pip_settings() -> dict[str, str]:
     name = "pip.ini" if sys.platform == "win32" else "pip.conf"
     files = [*_usual_places("pip", name), Path("~/.pip", name).expanduser()]
-    files += [Path(os.environ[key], name) for key in ("VIRTUAL_ENV",) if key in os.environ]
+    files += [Path(os.environ[key], name) for key in _ACTIVE_ENVIRONMENTS if key in os.environ]
     named = os.environ.get("PIP_CONFIG_FILE", "")
     parser = configparser.RawConfigParser()
     parser.optionxform = lambda key: key.lower().replace("_", "-")  # type: ignore[method-assign, assignment]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from torch_bisect.environments.locks import UNDATED, Lock
 from torch_bisect.environments.uv import InstallError, run_uv
+from torch_bisect.errors import MachineError
 from torch_bisect.matrix.package_sources import PackageSources
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ class SourcedUv:
         except InstallError as error:
             self._raise_gateways_error()
             raise self._explained(error) from None
+        except MachineError as error:
+            self._raise_gateways_error()
+            raise MachineError(self._without_gateway(str(error))) from None
         self._raise_gateways_error()
 
     def check_files_given_by_address(self) -> None:
@@ -60,11 +64,16 @@ class SourcedUv:
         if self.gateway and self.gateway.errors:
             raise self.gateway.errors[0]
 
+    def _without_gateway(self, message: str) -> str:
+        return (
+            message.replace(self.gateway.url, "your package sources") if self.gateway else message
+        )
+
     def _explained(self, error: InstallError) -> InstallError:
         if self.gateway is None:
             return error
         # uv's hints name the gateway, and offer options of uv's that do not apply here.
-        message = str(error).partition(" hint: ")[0].replace(self.gateway.url, "your sources")
+        message = self._without_gateway(str(error).partition(" hint: ")[0])
         for name in dict.fromkeys(re.findall(r"[a-z0-9][a-z0-9-]*", message)):
             found = self.gateway.found.get(name)
             if found and found.refusal:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from torch_bisect.environments.addresses import UnusableSourceError
 from torch_bisect.environments.declared import (
     read_declared,
     read_inline,
@@ -15,6 +16,7 @@ from torch_bisect.environments.declared import (
 )
 from torch_bisect.environments.requirements import Needs, name_of, read_requirement
 from torch_bisect.errors import BadInputError
+from torch_bisect.matrix.package_sources import PackageSources
 from torch_bisect.repros.imports import imported_by
 from torch_bisect.repros.repro import Repro
 
@@ -39,6 +41,8 @@ def find_needs(
             for folder in dict.fromkeys([*repro.project, Path.cwd()]):
                 if not _is_ours(project := folder / "pyproject.toml"):
                     needs = with_sources_of_project(needs, project)
+        except UnusableSourceError:
+            raise  # To leave the file unread would be no cure.
         except BadInputError as error:
             raise BadInputError(f"{error} --no-discover leaves it unread.") from None
     surely = imported_by(repro, surely=True)
@@ -49,6 +53,13 @@ def find_needs(
         if module in surely or (module != "IPython" and module in imported_by(repro, surely=False))
     ]
     return _over(needs, Needs(tuple(dict.fromkeys(own))))
+
+
+def sources_declared_here() -> PackageSources:
+    """Those of the project in the current folder, for a command that has no repro."""
+    listed, project = Path("requirements.txt"), Path("pyproject.toml")
+    needs = read_declared(listed) if listed.is_file() else Needs()
+    return (needs if _is_ours(project) else with_sources_of_project(needs, project)).sources
 
 
 def with_projects(variables: dict[str, str], needs: Needs) -> dict[str, str]:

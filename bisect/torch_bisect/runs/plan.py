@@ -22,7 +22,7 @@ from torch_bisect.matrix.package_sources import PackageSources
 from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.variants import NoSuchVariantError
 from torch_bisect.matrix.versions import named_by, parse_python, parse_version
-from torch_bisect.repros.needs import given_needs
+from torch_bisect.repros.needs import given_needs, sources_declared_here
 from torch_bisect.runs.matrix_files import read_matrix
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.snapshots import around_snapshots, find_snapshot, packages_for
@@ -61,8 +61,11 @@ def make_plan(
     imports: Sequence[str] = (),
 ) -> Plan:
     """`given` stands for a matrix. A snapshot says which packages `imports` are from."""
-    needs = needs or given_needs(options.packages, options.requirement_files)
     entries = list(given or (read_matrix(options.matrix) if options.matrix is not None else ()))
+    if needs is None:
+        needs = given_needs(options.packages, options.requirement_files)
+        if any(entry.packages for entry in entries):
+            needs += Needs(sources=sources_declared_here())
     python = (parse_python(options.python),) if options.python is not None else ()
     ends = (options.good, options.bad)
     ids = {entry.id for entry in entries}
@@ -75,7 +78,8 @@ def make_plan(
     asked = options.packages or options.requirement_files or python or needs.notes
     if asked and not all(entry.torch for entry in entries):
         notes.append("Interpreters and images are used as they are: no package is added to them.")
-    packages = _joined(needs.packages, packages_for(imports, list(snapshots.values())))
+    imported = packages_for(imports, list(snapshots.values()))
+    packages = _joined(needs.packages, [n for n in imported if n not in needs.sources.own_projects])
     entries = [_with_packages(entry, packages, python) for entry in entries]
     offer = gather(entries, on_pypi, machine) if on_pypi else Offer(())
     if not any(entry.python for entry in entries if not entry.taken):

@@ -6,7 +6,7 @@ from itertools import product
 
 from torch_bisect.catalog.builds import CPU
 from torch_bisect.catalog.rules import Machine
-from torch_bisect.environments.requirements import name_of
+from torch_bisect.environments.requirements import Needs, name_of
 from torch_bisect.errors import FatalError
 from torch_bisect.matrix.cells import Cell
 from torch_bisect.matrix.parse import Entry
@@ -65,7 +65,7 @@ def _with(
         others = (package for package in cell.packages if name_of(package) != name)
         entry = replace(entry, packages=(*others, f"{name}=={version}"))
     try:
-        plan = make_plan(Options(repro=swaps.lab.repro.path), machine, [entry])
+        plan = make_plan(Options(repro=swaps.lab.repro.path), machine, [entry], Needs())
     except FatalError:
         return None
     [made] = plan.cells

@@ -47,7 +47,7 @@ WAYS_TO_NAME_A_SOURCE = {
         P: f"{IN_POETRY}{{version = '*', source = 'corp'}}\n{POETRY}priority = 'explicit'"
     },
     "Poetry's address": {P: f"{IN_POETRY}{{url = '$WHEEL'}}"},
-    "a notebook": {"n.ipynb": notebook("!pip install -i $PRIVATE mine", "%pip install other")},
+    "a notebook": {"n.ipynb": notebook("!pip install -qi $PRIVATE mine", "%pip install other")},
     "PIP_NO_INDEX": {R: "mine", "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "wheels"},
     "PIP_INDEX_URL beside uv's": {R: "mine", "PIP_INDEX_URL": "$PRIVATE"},
     "pip.conf": {

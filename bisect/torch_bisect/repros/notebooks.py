@@ -99,7 +99,8 @@ def _installed_by(source: str) -> Iterator[str]:
         with suppress(ValueError):
             command = re.split(r"\s(?:&&|\|\|?|[12&]?>\s*[/&]|>+\s|#)|;\s", f" {install[1]}")[0]
             words, wanted, sources = iter(shlex.split(command)), [], []
-            for word in words:
+            for given in words:
+                word = re.sub(r"^-[qUv]+(?=[cefir]$)", "-", given)  # As in -qr requirements.txt.
                 if word in _NAMES_A_FILE:
                     wanted.append(f"{word} {next(words, '')}")
                 elif _NAMES_A_SOURCE.fullmatch(word):

@@ -4,6 +4,7 @@ import pytest
 
 from torch_bisect.symptoms.cuda import cuda_family, read_shortage
 from torch_bisect.symptoms.outputs import compare_outputs, kept_output
+from torch_bisect.symptoms.secrets import secrets_in
 from torch_bisect.symptoms.tracebacks import printed_tracebacks, without_asides
 
 
@@ -31,3 +32,11 @@ def test_a_long_run_of_digits_is_no_line_number_and_no_gpu():
     assert [raised.name for raised in printed_tracebacks(log)] == ["KeyError"]
     assert without_asides(log) == log
     assert read_shortage(f"GPU {digits} 8 GiB total capacity").total == 2**33
+
+
+@pytest.mark.parametrize("name", ["--token=", "TOKEN="])
+def test_a_long_secret_is_found_whole_and_is_not_read_again_for_each_name_in_it(name):
+    text = f"{name}{'a1-token=' * 2000}end and more"
+    spans = list(secrets_in(text))
+    assert (len(name), text.index(" ")) in spans
+    assert len(spans) < 100

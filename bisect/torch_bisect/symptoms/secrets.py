@@ -32,6 +32,12 @@ _AFTER_A_FLAG = re.compile(r"""[= ]+['"]?(?P<value>(?!\$[{A-Z])[^\s'"<{-][^\s'"]
 _UNQUOTED = re.compile(
     r"""(?P<sign> ?[=:] {0,8})(?P<value>[\w~+/@!#%^*-][\w.~+/=@!#%^*$-]{3,})(?![\w.~+/=(\[-])"""
 )
+# One long word can hold thousands of names, so a value is judged by its start.
+_JUDGED_CHARACTERS = 500
+_REST_OF_A_VALUE = {
+    _AFTER_A_FLAG: re.compile(r"""[^\s'"]*"""),
+    _UNQUOTED: re.compile(r"[\w.~+/=@!#%^*$-]*"),
+}
 _A_MEASURE = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?[a-z/%]{0,4}")  # As in "time/token: 1.25ms".
 # In each, the one group is the secret.
 _IN_AN_ADDRESS = (
@@ -90,11 +96,20 @@ def secrets_in(text: str) -> Iterator[Span]:
     """They may overlap."""
     yield from secrets_in_addresses(text)
     yield from (found.span(1) for pattern in _IN_TEXT for found in pattern.finditer(text))
-    yield from filter(None, map(_value_after, _NAME_OF_A_VALUE.finditer(text)))
+    yield from _values_of_names(text)
     for word in _LONG_WORD.finditer(text):
         if not is_wording(word[0]) and not _IN_LOWER_CASE.fullmatch(word[0]):
             for found in filter(None, (one.search(word[0]) for one in _vendors_patterns())):
                 yield word.start() + found.start(), word.end()
+
+
+def _values_of_names(text: str) -> Iterator[Span]:
+    covered = 0
+    for ending in _NAME_OF_A_VALUE.finditer(text):
+        is_deep_in_a_secret = ending.end() + _JUDGED_CHARACTERS < covered
+        if not is_deep_in_a_secret and (span := _value_after(ending)):
+            covered = max(covered, span[1])
+            yield span
 
 
 def _value_after(ending: re.Match[str]) -> Span | None:
@@ -104,14 +119,14 @@ def _value_after(ending: re.Match[str]) -> Span | None:
     name = (start[0] if start else "") + ending[0]
     if _OF_A_TOKENIZER.search(name):
         return None
-    is_flag = name.startswith("--")
+    is_flag, limit = name.startswith("--"), ending.end() + _JUDGED_CHARACTERS
     if found := _QUOTED.match(text, ending.end()):
         # After a comma, it may only be the next item of a list.
         is_given = found["sign"] != "," or is_flag or name.isupper()
         is_secret = (is_clear and is_given) or _is_made_up(found["value"])
-    elif is_flag and (found := _AFTER_A_FLAG.match(text, ending.end())):
+    elif is_flag and (found := _AFTER_A_FLAG.match(text, ending.end(), limit)):
         is_secret = is_clear or len(found["value"]) >= 6
-    elif found := _UNQUOTED.match(text, ending.end()):
+    elif found := _UNQUOTED.match(text, ending.end(), limit):
         # In code it is a variable's name, and in a sentence the next word.
         is_password = "passw" in name.lower()
         is_setting = found["sign"] == "=" and (name.isupper() or is_password)
@@ -121,7 +136,12 @@ def _value_after(ending: re.Match[str]) -> Span | None:
             return None
     else:
         return None
-    return found.span("value") if is_secret and not is_trivial(found["value"]) else None
+    if not is_secret or is_trivial(found["value"]):
+        return None
+    if found.end() == found.endpos and found.re in _REST_OF_A_VALUE:
+        rest = _REST_OF_A_VALUE[found.re].match(text, found.end())
+        return found.start("value"), (rest or found).end()
+    return found.span("value")
 
 
 def is_trivial(value: str) -> bool:

@@ -28,3 +28,8 @@ def test_an_edit_is_seen_although_the_script_was_parsed_before():
     assert [path.name for path in repro.sources()] == ["r.py", "one.py"]
     write_files({"r.py": "import two"})
     assert [path.name for path in repro.sources()] == ["r.py", "two.py"]
+
+
+def test_a_script_block_is_found_after_many_that_are_never_closed():
+    write_files({"r.py": "# /// script\n" * 1000 + '# dependencies = ["einops"]\n# ///\n'})
+    assert find_needs(read_repro("r.py"), (), (), discover=True).packages == ("einops",)

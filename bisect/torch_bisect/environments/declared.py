@@ -35,7 +35,7 @@ from torch_bisect.matrix.package_sources import Assignment, Hashed, PackageSourc
 from torch_bisect.texts import read_file
 
 _MOST_FILES, _MOST_LINES = 100, 5000
-_INLINE = re.compile(r"(?m)^# /// script\r?\n((?:#(?: .*|\r)?\n)+?)# ///\r?$")
+_INLINE = re.compile(r"(?m)^# /// script\r?\n((?:#(?! /// script)(?: .*|\r)?\n)+?)# ///\r?$")
 _INCLUSION = re.compile(r"(-r|--requirement|-c|--constraint)s?\b[\s=]*(.+)|(-r|-c)(.+)")
 _OPTION = re.compile(r"-[if]|--(?!editable)[\w-]+")
 _HASH = re.compile(r"\s--hash[= ] *(\S+)")

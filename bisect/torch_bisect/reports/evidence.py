@@ -53,16 +53,15 @@ def log_of(journal: Journal, trial: Trial, characters: int) -> str | None:
     path = (journal.folder / (trial.log or "")).resolve()
     if not path.is_relative_to(journal.folder.resolve()) or not path.is_file():
         return None
-    # An earlier release may have written it.
-    text = journal.masker.shown(path.read_bytes().decode(errors="replace")).replace("\r\n", "\n")
+    text = path.read_bytes().decode(errors="replace").replace("\r\n", "\n")
     # Of a line that a progress bar redrew, the last drawing stands.
     text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    text = cut(text, characters)
+    text = journal.masker.shown(cut(text, characters))  # An earlier release may have written it.
     return _STORE.sub("ENVIRONMENT", _OUR_FRAMES.sub("", _COLOURS.sub("", text)))
 
 
 def cut(text: str, characters: int) -> str:
-    """Between words, so that no part of a user's name escapes its mask."""
+    """Between words, so that no part of a token escapes its mask."""
     if len(text) <= characters:
         return text
     start = re.sub(r"\S{1,2000}\Z", "", text[: characters // 4][-2000:])

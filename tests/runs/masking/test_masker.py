@@ -117,6 +117,11 @@ def test_ordinary_words_are_masked_in_neither_code_nor_a_path():
     assert masker.shown("/lib/flash_attention/a.py: flash_attention").count("[masked]") == 1
 
 
+def test_a_long_line_of_names_is_masked_as_one_value():
+    """To examine the rest of the line after each name would take hours."""
+    assert masker_of().shown("TOKEN=" * 200_000) == "TOKEN=[masked]"
+
+
 def test_a_secret_argument_is_masked_however_short_it_is():
     words = ["--password", "abc", "db.password=word", "--sort-key", "loss", "--max-token", "512"]
     masked = list(map(without_tags, Masker(in_arguments(words)).in_words(words)))

@@ -10,7 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from string import ascii_lowercase
 from urllib.parse import quote
@@ -30,6 +30,7 @@ _OF_THE_VARIABLE, _OF_THE_VALUE = 4, 8
 _WORDS = tuple(re.compile(rf"{letter}{{4,}}") for letter in (r"[\w-]", r"[\w.+/=@-]", r"\S"))
 # Where torch-bisect itself has shortened a text, perhaps in the middle of a secret.
 _CUT = re.compile(r"\.\.\.\Z|\n\[[\w ]{1,40} left out\]\n")
+_MOST_CUTS = 20
 
 
 class Masker:
@@ -177,7 +178,7 @@ def _places_of(secrets: Iterable[Secret], text: str) -> Iterator[Span]:
 
 
 def _cut_pieces_of(secrets: Sequence[Secret], text: str) -> Iterator[Span]:
-    for cut in _CUT.finditer(text):
+    for cut in islice(_CUT.finditer(text), _MOST_CUTS):
         for value in (secret.value for secret in secrets if not secret.is_doubtful):
             for length in range(SHORTEST, len(value)):
                 if text.endswith(value[:length], 0, cut.start()):

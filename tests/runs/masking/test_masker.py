@@ -122,9 +122,9 @@ def test_a_long_line_of_names_is_masked_as_one_value():
     assert masker_of().shown("TOKEN=" * 200_000) == "TOKEN=[masked]"
 
 
-def test_a_secret_argument_is_masked_however_short_it_is():
+def test_a_secret_argument_is_masked_even_if_it_is_short_or_a_name_in_the_code():
     words = ["--password", "abc", "db.password=word", "--sort-key", "loss", "--max-token", "512"]
-    masked = list(map(without_tags, Masker(in_arguments(words)).in_words(words)))
+    masked = list(map(without_tags, Masker(in_arguments(words), harmless={"word"}).in_words(words)))
     assert masked == ["--password", "[masked]", "db.password=[masked]", *words[3:]]
 
 

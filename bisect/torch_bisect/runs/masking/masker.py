@@ -72,10 +72,10 @@ class Masker:
         """For a command, where a word is also known as a secret by the flag before it."""
         masked = []
         for place, word in enumerate(words):
-            spans = list(self._all_in(word))
             if value := secret_argument(words[place - 1] if place else "", word):
-                spans.append((len(word) - len(value), len(word)))
-            masked.append(self._replace(word, spans))
+                masked.append(self.masked(word.removesuffix(value)) + self._mask_for(value))
+            else:
+                masked.append(self.masked(word))
         return tuple(masked)
 
     def in_file(self, text: str, names: Collection[str] = ()) -> str:
@@ -110,11 +110,12 @@ class Masker:
         masks = [mask.span() for mask in ANY_MASK.finditer(text)] if spans else []
         pieces, done = [], 0
         for start, end in _merged([*spans, *masks]):
-            value = text[start:end]
-            mask = value if ANY_MASK.fullmatch(value) else f"[masked_{self._tag(value)}]"
-            pieces += [text[done:start], mask]
+            pieces += [text[done:start], self._mask_for(text[start:end])]
             done = end
         return "".join([*pieces, text[done:]])
+
+    def _mask_for(self, value: str) -> str:
+        return value if ANY_MASK.fullmatch(value) else f"[masked_{self._tag(value)}]"
 
     def _hides(self, value: str) -> bool:
         is_harmless = value in self._harmless or _is_made_of(value, self._harmless)

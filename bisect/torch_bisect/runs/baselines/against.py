@@ -21,6 +21,7 @@ from torch_bisect.runs.baselines.measure import REPRO, open_meter
 from torch_bisect.runs.baselines.record import sha256_of
 from torch_bisect.runs.baselines.stored import Baseline, Measured, Result, read_baseline
 from torch_bisect.runs.judge import gpu_trouble
+from torch_bisect.runs.masking.masker import masker_of_command
 from torch_bisect.symptoms.secrets import ANY_MASK
 
 
@@ -79,7 +80,8 @@ def check_against(path: Path, repro: Path | None, slowdown: float, progress: Pro
                 again = partial(meter.measure, before.cell, before.lock)
                 compare_cell(compared, before, again, slowdown)
             except (InstallError, StartError) as error:
-                compared.unjudged.append(f"{before.cell.id} could not be run again: {error}")
+                reason = masker_of_command().shown(str(error))
+                compared.unjudged.append(f"{before.cell.id} could not be run again: {reason}")
     return compared
 
 

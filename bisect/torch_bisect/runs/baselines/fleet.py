@@ -24,6 +24,7 @@ from torch_bisect.runs.baselines.record import baseline_of, cells_to_check
 from torch_bisect.runs.baselines.stored import Measured
 from torch_bisect.runs.bench import with_weights
 from torch_bisect.runs.gpu_check import CHECKS
+from torch_bisect.runs.masking.masker import masker_of_command
 from torch_bisect.runs.options import Options
 from torch_bisect.runs.plan import make_plan
 from torch_bisect.runs.slots.pools import Order, Where
@@ -102,7 +103,8 @@ def check_fleet(
                     if second:
                         compare_cell(compared, first, _then(second, partial(on, after)), slowdown)
             except (InstallError, StartError) as error:
-                compared.unjudged.append(f"{cell.id} could not be run: {error}")
+                reason = masker_of_command().shown(str(error))
+                compared.unjudged.append(f"{cell.id} could not be run: {reason}")
         if is_lost:
             compared.lose_the_gpu(f"the driver does not start on {canary}")
     if any(cell.is_build for cell in cells):

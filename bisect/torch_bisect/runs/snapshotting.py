@@ -70,6 +70,8 @@ def take_snapshot(name: str | None = None, python: str | None = None) -> Taken:
         raise BadInputError(f"'{name}' would be taken for a torch version. Give another name.")
     write_file(path, snapshot_json(snapshot) + "\n", remedy="Give another name.")
     notes = list(limits_of(snapshot, name))
+    if hidden := [key for key, one in found.items() if _has_secret_address(one)]:
+        notes.append(f"The address of {', '.join(hidden)} is not recorded, as it holds a secret.")
     if any(one["name"] == "torch" and one["installer"] == "conda" for one in found.values()):
         notes.append("This torch is conda's. It will be rebuilt from the wheel with its CUDA.")
     return Taken(snapshot, path, name, tuple(notes))
@@ -93,18 +95,24 @@ def _interpreter(given: str | None) -> tuple[str, Installed]:
 
 def _pin(name: str, found: dict[str, Any]) -> str | None:
     origin, version = found["origin"], parse_version(found["version"])
-    if NO_PART.fullmatch(name) or version is None:
+    if NO_PART.fullmatch(name) or version is None or _has_secret_address(found):
         return None
     if not origin or found["installer"] == "conda":
         return f"{name}=={version.public}"
-    url = re.sub(r"//(?!git@)[^/@]+@", "//", origin["url"])
-    if masker_of_command(()).in_addresses(url) != url:
-        return (
-            None  # A snapshot is made to be sent, and this address is of no use without its secret.
-        )
+    url = _without_login(origin["url"])
     if vcs := origin.get("vcs_info"):
         inside = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
         return f"{name} @ {vcs['vcs']}+{url}@{vcs['commit_id']}{inside}"
     if url.startswith("file:") and not os.path.isfile(url2pathname(urlsplit(url).path)):
         return None
     return f"{name} @ {url}"
+
+
+def _has_secret_address(found: dict[str, Any]) -> bool:
+    """A snapshot is made to be sent, and such an address is of no use without its secret."""
+    url = _without_login(found["origin"].get("url", ""))
+    return bool(url) and masker_of_command(()).in_addresses(url) != url
+
+
+def _without_login(url: str) -> str:
+    return re.sub(r"//(?!git@)[^/@]+@", "//", url)

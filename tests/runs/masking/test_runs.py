@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import venv
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from torch_bisect.runs.folders import find_run
 from torch_bisect.runs.journal import Journal
 from torch_bisect.runs.kept_locks import keep_lock, kept_lock
 from torch_bisect.runs.records import Trial
+from torch_bisect.runs.snapshotting import take_snapshot
 from torch_bisect.search.evidence import Outcome
 
 SAMPLE = ROOT / "tests/samples/journal-2-invocation.jsonl"
@@ -201,6 +203,22 @@ def test_a_damaged_lock_is_named(content):
     write_files({find_run(".").lock_path(0): content})
     with pytest.raises(api.BadInputError, match=r"pylock\.toml is damaged"):
         api.export("2.4.1", run=".")
+
+
+def test_a_snapshot_leaves_out_an_address_that_holds_a_secret(tmp_path):
+    venv.create(tmp_path / "venv")
+    [packages] = tmp_path.glob("venv/lib/*/site-packages")
+    origin = {"url": f"https://files.example/a.whl?token={SECRETS['index']}", "archive_info": {}}
+    files = {
+        "torch/version.py": "__version__ = '2.1.0'\ncuda = None",
+        "torch/__init__.py": "from .version import __version__",
+        "a-1.dist-info/METADATA": "Name: a\nVersion: 1\n",
+        "a-1.dist-info/direct_url.json": json.dumps(origin),
+    }
+    write_files({packages / name: text for name, text in files.items()})
+    taken = take_snapshot("s.json", str(tmp_path / "venv"))
+    assert leaks(Path("s.json").read_text()) == []
+    assert "The address of a is not recorded, as it holds a secret." in taken.notes
 
 
 def test_an_error_does_not_repeat_a_secret():

@@ -30,7 +30,7 @@ _QUOTED = re.compile(
 )
 _AFTER_A_FLAG = re.compile(r"""[= ]+['"]?(?P<value>(?!\$[{A-Z])[^\s'"<{-][^\s'"]*)""")
 _UNQUOTED = re.compile(
-    r"""(?P<sign> ?[=:] {0,8})(?P<value>[\w~+/@!#%^*-][\w.~+/=@!#%^*$-]{3,})(?![\w.~+/=(\[-])"""
+    r"""(?P<sign> ?[=:] {0,8})(?P<value>[\w~+/@!#%^*-][\w.~+/=@!#%^*$-]*)(?![\w.~+/=(\[-])"""
 )
 # One long word can hold thousands of names, so a value is judged by its start.
 _JUDGED_CHARACTERS = 500
@@ -132,7 +132,7 @@ def _value_after(ending: re.Match[str]) -> Span | None:
         is_setting = found["sign"] == "=" and (name.isupper() or is_password)
         is_secret = is_clear and (is_setting or bool(re.search(r"\d", found["value"])))
         is_secret = is_secret or _is_made_up(found["value"])
-        if _A_MEASURE.fullmatch(found["value"]) and not is_password:
+        if not is_password and (len(found["value"]) < 4 or _A_MEASURE.fullmatch(found["value"])):
             return None
     else:
         return None

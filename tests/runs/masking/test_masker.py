@@ -117,6 +117,11 @@ def test_ordinary_words_are_masked_in_neither_code_nor_a_path():
     assert masker.shown("/lib/flash_attention/a.py: flash_attention").count("[masked]") == 1
 
 
+def test_a_password_of_digits_is_masked_without_changing_a_number_that_has_them():
+    masked = masker_of(DB_PASSWORD="123456").shown("123456 0.123456 db.password=abc")
+    assert masked == "[masked] 0.123456 db.password=[masked]"
+
+
 def test_a_long_line_of_names_is_masked_as_one_value():
     """To examine the rest of the line after each name would take hours."""
     assert masker_of().shown("TOKEN=" * 200_000) == "TOKEN=[masked]"

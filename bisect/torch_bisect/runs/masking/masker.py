@@ -173,8 +173,10 @@ def _places_of(secrets: Iterable[Secret], text: str) -> Iterator[Span]:
     for secret in secrets:
         if secret.value in text:
             pattern = re.escape(secret.value)
-            # Ordinary words are left alone where they are part of a longer name or of a path.
-            whole = rf"(?<![\w/]){pattern}(?![\w/]|\.\w)" if secret.is_doubtful else pattern
+            # An ordinary word is left alone inside a longer name, a number or a path.
+            whole = (
+                rf"(?<![\w/])(?<!\d\.){pattern}(?![\w/]|\.\w)" if secret.is_doubtful else pattern
+            )
             yield from (found.span() for found in re.finditer(whole, text))
 
 

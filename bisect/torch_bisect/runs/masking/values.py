@@ -31,7 +31,7 @@ _HARMLESS_NAME = re.compile(
     r"|(.*_)?(ARCH|COMMIT|ENDPOINT|HOST|HOSTNAME|INDEX(_URL)?|LINKS|PROXY|SHA|VERSION)",
     re.IGNORECASE,
 )
-_ONE_WORD = re.compile(r"[A-Za-z]{1,14}\d{0,3}")
+_ONE_WORD = re.compile(r"[A-Za-z]{1,14}\d{0,3}|\d{1,12}")
 _NUMBERS = re.compile(
     r"[\d\s.,:x()\[\]e+-]*|v?\d+(\.\d+)+[\w.+-]{0,20}"
 )  # Shapes and versions too.

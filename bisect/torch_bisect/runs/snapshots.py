@@ -87,7 +87,8 @@ def snapshot_notes(name: str, snapshot: Snapshot, host: Host) -> Iterator[str]:
 
 def limits_of(snapshot: Snapshot, name: str) -> Iterator[str]:
     if left := [p.name for p in snapshot.packages if not p.pin and not NO_PART.fullmatch(p.name)]:
-        yield f"{name} is rebuilt without what was installed from local files: {', '.join(left)}."
+        origins = "local files or a secret address"
+        yield f"{name} is rebuilt without what was installed from {origins}: {', '.join(left)}."
     if (version := parse_version(snapshot.torch)) is None or version.is_prerelease:
         yield f"torch {snapshot.torch} is no release, so {name} cannot be rebuilt."
 

@@ -33,7 +33,7 @@ from torch_bisect.runs.slots.standings import Standings
 from torch_bisect.search.evidence import Evidence, Outcome
 from torch_bisect.search.verdict import Verdict
 from torch_bisect.symptoms.compare import same_failure
-from torch_bisect.symptoms.secrets import ANY_MASK
+from torch_bisect.symptoms.secrets import ANY_MASK, MASK
 from torch_bisect.symptoms.symptom import Symptom
 
 FILE_NAME = "journal.jsonl"
@@ -75,8 +75,12 @@ class Journal:
             raise BadInputError(f"Cannot read {path}: {error.strerror}.") from None
         *lines, _ = content.split(b"\n")
         tags = {mask["tag"] for mask in ANY_MASK.finditer(content.decode("latin-1")) if mask["tag"]}
-        if resumed_by and tags and not (path.parent / KEY_FILE).exists():
-            raise BadInputError(f"{path.parent / KEY_FILE} is gone, so that run cannot be resumed.")
+        # Masks without their key, or from an earlier release, cannot be compared with new ones.
+        has_masks = bool(tags) or any(MASK.encode() in line for line in lines[1:])
+        if resumed_by and has_masks and not (path.parent / KEY_FILE).exists():
+            raise BadInputError(
+                f"{path.parent.name} cannot be resumed, as it has masked texts and no {KEY_FILE}."
+            )
         key, number = key_of_run(path.parent, create=resumed_by is not None), 1
         try:
             first = json.loads(lines[0])

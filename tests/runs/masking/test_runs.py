@@ -156,9 +156,10 @@ def test_a_masked_output_compares_rightly_with_one_after_resuming(
         assert (first.output == second.output) == is_same
 
 
-def test_a_run_whose_key_is_gone_can_be_reported_and_is_not_resumed(folder):
+@pytest.mark.parametrize("output", [f"token={made_up('a')}", "[masked] by an earlier release"])
+def test_a_masked_run_with_no_key_can_be_reported_and_is_not_resumed(folder, output):
     started = Journal.read(SAMPLE).started
-    trial = Trial(position=0, outcome=Outcome.PASS, output=f"token={made_up('a')}")
+    trial = Trial(position=0, outcome=Outcome.PASS, output=output)
     Journal.create(folder, started).append(trial)
     Path("mask.key").unlink()
     assert len(api.load(folder).trials) == 1

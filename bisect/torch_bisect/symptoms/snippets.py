@@ -9,11 +9,12 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 
 _ANNOUNCEMENT = re.compile("using the following code snippet", re.IGNORECASE)
 _FIRST_LINE, _LAST_LINE = "import torch", "torch.cuda.synchronize()"
-_MOST_ANNOUNCEMENTS = 1000
+_MOST_ANNOUNCEMENTS = 100
 _MOST_CHARACTERS = 20_000  # Of one snippet, with what other ranks print between its lines.
 _SHOWN_LINES, _SHOWN_CHARACTERS = 10, 200
 
@@ -135,6 +136,7 @@ def _statements(lines: Sequence[str]) -> Iterator[str]:
     yield from gathered
 
 
+@lru_cache(maxsize=_MOST_CHARACTERS)  # The text after one announcement is often after the next too.
 def _is_torchs_own(statement: str) -> bool:
     if not _PLAIN_CHARACTERS.fullmatch(statement):
         return False

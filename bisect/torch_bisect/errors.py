@@ -29,6 +29,23 @@ class NoEngineError(MachineError):
     """There is no container engine to use, as opposed to one that failed."""
 
 
+class UnconfinedError(BadInputError):
+    """The kernel cannot guard the user's files, and the user has not agreed to run without that."""
+
+    RISK = (
+        "This machine cannot keep a trial from changing your files: no container is in use, and "
+        "the kernel allows neither private mounts nor Landlock. What Python and torch.save write "
+        "is still guarded. What other libraries and child programs write may not be."
+    )
+
+    def __init__(self, project: str) -> None:
+        super().__init__(project)
+        self.project = project
+
+    def __str__(self) -> str:
+        return f"{self.RISK} To run the repro all the same, give --allow-unconfined."
+
+
 class UnseenFolderError(MachineError):
     """The container engine has another folder of that name, or none."""
 

@@ -10,6 +10,6 @@ LAUNCHER = INCELL / "launch.py"
 
 
 def shipped(name: str) -> Path:
-    """`images` or `matrices`: inside the package in a wheel, at the top of a checkout."""
+    """A folder that is inside the package in a wheel, and at the top of a checkout."""
     inside = _PACKAGE / name
     return inside if inside.is_dir() else _PACKAGE.parents[1] / name

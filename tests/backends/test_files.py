@@ -10,14 +10,16 @@ from pathlib import Path
 
 import pytest
 
+from support.kernels import lacking
 from support.tools import Quiet, cli, cli_json, state_of, write_files
 from torch_bisect.backends.choose import BackendName, open_backends
 from torch_bisect.backends.copies import sort_files
 from torch_bisect.backends.request import Request, Target
-from torch_bisect.backends.venv import VenvBackend
-from torch_bisect.errors import BadInputError
+from torch_bisect.environments.weights import borrow_weights
 from torch_bisect.host.gpus import Host
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.repros.consent import has_consent
+from torch_bisect.resources import shipped
 
 # Podman and Apptainer have only copies.
 WAYS = pytest.mark.parametrize(
@@ -38,15 +40,12 @@ marks = [Path(top, "mark") for top in (here, Path.home(), tempfile.gettempdir(),
 assert not [mark for mark in marks if mark.exists()]
 assert [Path(name).read_text() for name in ("kept.txt", "old/a", "linked/rows")] == ["1", "2", "3"]
 assert Path("~/sets/rows").expanduser().read_text() + Path(sys.argv[1], "rows").read_text() == "45"
-assert os.path.getsize("data/huge.bin") == 10**11 and len(os.listdir("many")) == 2100
+assert os.path.getsize("data/huge.bin") == 10**11 and len(list(Path().rglob("[0-9]*"))) == 2100
 for mark in [*marks, Path("kept.txt"), Path("linked/rows"), Path("data/index"), here / "helper.py"]:
     mark.write_text("changed")
 shutil.rmtree("old")
 for risky in ("data/huge.bin", "many/0", {absolute!r}):
-    try:
-        open(risky, "w").close()
-    except OSError:
-        pass
+    open(risky, "w").close()
 raise KeyError("the end")
 """
 
@@ -66,10 +65,9 @@ def test_no_trial_sees_what_another_wrote_and_nothing_is_changed(
     flags = (*one_build[:-1], "--backend", every_backend, "--", tmp_path / "a, b:c")
     report = cli_json("run", "r.py", *flags, HOME=tmp_path / "home", TORCH_BISECT_OVERLAY=overlay)
     assert len(report["trials"]) > 1
-    assert {trial["symptom"] for trial in report["trials"]} == {"KeyError at r.py:19: 'the end'"}
+    assert {trial["symptom"] for trial in report["trials"]} == {"KeyError at r.py:16: 'the end'"}
     assert f'File "{folder}/r.py"' in Path(report["trials"][0]["log"]).read_text()
     assert state_of(tmp_path) == before
-    assert any("is read-only" in note for note in report["notes"]) == (overlay == "0")
 
 
 @WAYS
@@ -135,17 +133,41 @@ def test_compile_caches_are_each_trials_own(two_cells):
     assert [trial["outcome"] for trial in report["trials"]] == ["pass", "pass"]
 
 
-def test_a_machine_that_can_protect_nothing_stops_when_large_data_changes(folder, tmp_path):
-    write_files({"small": "1", "large": "", "../scratch/x": ""})
-    os.truncate("large", 10**9)
-    backend = VenvBackend(Host())
-    del backend._ways[:-1]
-    request = Request(
-        ("-c", "open('small', 'w'); open('large', 'w')"), 60, folder, tmp_path / "scratch"
-    )
-    with pytest.raises(BadInputError, match="large changed during a trial"):
-        backend.execute(Target(Path(sys.executable)), request)
-    assert Path("small").read_text() == "1"
+def test_trials_see_the_users_hub_files_as_they_are_now(folder, monkeypatch):
+    def in_trials():
+        borrow_weights(folder / "weights")
+        hub = folder / "weights/torch/hub"
+        return {p.name: (p.read_text()[:3], p.stat().st_mode & 0o777) for p in hub.glob("repo/*")}
+
+    monkeypatch.setenv("TORCH_HOME", str(folder / "theirs"))
+    monkeypatch.setenv("HF_HOME", str(folder / "none"))
+    write_files({f"theirs/hub/repo/{name}": "old" for name in ("edited", "grown", "deleted")})
+    write_files({"weights/torch/hub/repo/fetched": "own"})
+    for path in folder.glob("*/**/repo/*"):
+        path.chmod(0o600)
+    assert in_trials()["deleted"] == ("old", 0o600)
+    write_files({"theirs/hub/repo/edited": "new", "theirs/hub/repo/grown": "big" * 10**6})
+    Path("theirs/hub/repo/deleted").unlink()
+    now = {"edited": "new", "grown": "big", "fetched": "own"}
+    assert in_trials() == {name: (text, 0o600) for name, text in now.items()}
+
+
+def test_torch_save_is_guarded_where_the_kernel_guards_nothing(two_cells, tmp_path):
+    path = tmp_path / "runs" / "last.pt"
+    source = f"import torch; torch.save(1, bytes.fromhex('{bytes(path).hex()}').decode())"
+    write_files({"r.py": source, path: "weeks of work"})
+    bare = lacking(sys.executable, "mounts", "landlock", "watching")
+    done = cli("run", "r.py", *two_cells, "--allow-unconfined", through=bare, status=3)
+    assert f"--writable {path}" in done.stderr
+    assert path.read_text() == "weeks of work"
+
+
+def test_a_bundled_example_needs_no_consent(two_cells):
+    bare = lacking(sys.executable, "mounts", "landlock", "watching")
+    example = shipped("examples") / "mish.py"
+    assert has_consent(example.parent, example)
+    assert not has_consent(Path.cwd(), Path.cwd() / "mish.py")
+    cli("gpu-check", *two_cells[:4], through=bare)
 
 
 def test_a_folder_with_many_files_is_linked_whole_unless_it_holds_the_repro(folder):

@@ -99,6 +99,7 @@ class RunOptions(TypedDict, total=False):
     cwd: PathLike
     files: Sequence[PathLike]
     writable: Sequence[PathLike]
+    allow_unconfined: bool
     env: Mapping[str, str]
     timeout: float
     match: str

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from torch_bisect.backends.checks import ContainerChecks
-from torch_bisect.backends.containers import Supervision
+from torch_bisect.backends.containers import Supervision, container_view
 from torch_bisect.backends.gpu_routes import Route, apptainer_routes
-from torch_bisect.backends.mounts import Bind, View, copied
+from torch_bisect.backends.mounts import Bind, View
 from torch_bisect.backends.processes import run_supervisor, temporary_folder
 from torch_bisect.backends.request import Request, Target
 from torch_bisect.environments.images import apptainer_program, without_colours
@@ -36,7 +36,7 @@ class ApptainerBackend:
             raise NoEngineError("apptainer is not on PATH")
         self._program, self._image = program, image
         self._base = image(None)
-        self._supervision = Supervision()
+        self._supervision = Supervision(is_image_writable=False)
         checks = ContainerChecks(self._execute, store)
         self.notes = checks.compare_with_host()
         self.route = checks.find_route(host, apptainer_routes(host.driver))
@@ -46,7 +46,7 @@ class ApptainerBackend:
 
     def _execute(self, target: Target, request: Request, route: Route) -> Ending:
         image = self._image(target.image) if target.image else self._base
-        view = copied(target, request, route)
+        view = container_view(target, request, route, can_overlay=lambda root: False)
         run = partial(self._run_container, image, route)
         return self._supervision.run(target, request, route, view, run)
 

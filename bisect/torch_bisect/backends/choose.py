@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from torch_bisect.backends.access import Lack
 from torch_bisect.backends.files import roots_of
 from torch_bisect.backends.request import Backend, StartError
 from torch_bisect.backends.venv import VenvBackend
@@ -38,6 +39,7 @@ class Backends:
     main: Backend
     on_host: Backend  # An existing interpreter needs the host's libraries, so it runs there.
     notes: tuple[str, ...] = ()
+    granted: set[Lack] = field(default_factory=set)  # What one trial lacked, the later ones get.
 
 
 @contextmanager

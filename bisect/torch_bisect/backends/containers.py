@@ -1,20 +1,36 @@
-"""What every kind of container has in common: its command, variables and list of libraries."""
+"""What every kind of container has in common: its mounts, command, variables and libraries."""
 
 import getpass
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from torch_bisect.backends.files import empty_home
+from torch_bisect.backends.access import Access, Kind
+from torch_bisect.backends.copies import copy_place
+from torch_bisect.backends.files import empty_home, is_shareable, real_path, within
 from torch_bisect.backends.gpu_routes import APPTAINER_LIBRARIES, DRIVER_FOLDER, Route
 from torch_bisect.backends.limits import inherited_settings
-from torch_bisect.backends.mounts import Bind, View
-from torch_bisect.backends.request import Request, StartError, Target, read_ending, write_request
-from torch_bisect.backends.variables import for_downloads, isolation, with_library_folders
+from torch_bisect.backends.mounts import Bind, View, make_view, read_only
+from torch_bisect.backends.request import (
+    Request,
+    StartError,
+    Target,
+    read_ending,
+    was_watched,
+    write_request,
+)
+from torch_bisect.backends.variables import (
+    certificates,
+    for_containers,
+    isolation,
+    with_library_folders,
+)
 from torch_bisect.resources import INCELL
 from torch_bisect.symptoms.symptom import Ending
 
+_OUR_FOLDER = Path("/opt/torch-bisect")
 _NO_PYTHON = "no python or python3 on the image's PATH"
 _LAUNCH = f'p=$(command -v python || command -v python3) && exec "$p" "$@"; echo "{_NO_PYTHON}"'
 # The image's own folders are listed again, as its cache may hold more than its settings name.
@@ -26,22 +42,75 @@ _LISTING_SECONDS = 120
 Run = Callable[[View, Request, list[str]], str]
 
 
+def container_view(
+    target: Target, request: Request, route: Route, can_overlay: Callable[[Path], bool]
+) -> View:
+    programs = (*target.folders, INCELL)
+    view = make_view(request, programs, can_overlay, _OUR_FOLDER)
+    drivers = {Path(DRIVER_FOLDER, name): source for name, source in route.driver_files.items()}
+    drivers |= {Path(path): source for path, source in route.mounts.items()}
+    return replace(view, mounts=list(_outside_the_roots(request, view))).with_mounts(
+        [
+            *view.mounts,
+            *(Bind(path, path, read_only=True) for path in programs),
+            *(Bind(path, source, read_only=True) for path, source in drivers.items()),
+        ]
+    )
+
+
+def _outside_the_roots(request: Request, view: View) -> Iterator[Bind]:
+    """What is only read, and what is named through a link, is mounted where it was named."""
+    for path in (*request.visible, *request.shared, *request.copied):
+        is_mounted = within(path, (*view.roots, *request.written))
+        if is_mounted or not is_shareable(path) or not os.path.exists(path):
+            continue
+        source = real_path(path)
+        copy = copy_place(source, request.scratch)
+        if within(source, request.writable):
+            yield Bind(path, source)
+        elif within(source, view.originals.values()) and copy.exists() and copy == real_path(copy):
+            yield Bind(path, copy)
+        else:
+            yield from read_only(path, source)
+
+
+@dataclass
 class Supervision:
     """Runs requests in an engine's containers, each under incell/supervise.py."""
 
-    def __init__(self) -> None:
-        self._library_lists: dict[str | None, bytes] = {}  # An ld.so.cache for each image.
+    is_rootless: bool = False
+    is_image_writable: bool = True
+    _library_lists: dict[str | None, bytes] = field(default_factory=dict)  # By image.
 
     def run(self, target: Target, request: Request, route: Route, view: View, run: Run) -> Ending:
-        _write_request(target, request, route, view)
+        seen = [*view.roots, *request.visible]
+        home = empty_home(request.scratch, view.roots, request.visible)
+        access = Access(
+            self._places_of_the_image() | view.places(request),
+            [*seen, *(mount.folder for mount in view.mounts)],
+            view.originals,
+            {home: Path.home()} if home.is_relative_to(request.scratch) else {},
+            in_container=True,
+            unprivileged_overlays=view.overlays if self.is_rootless else (),
+        )
+        _write_request(target, request, route, home, access)
         if route.driver_files:
-            listing = self._list_the_driver(target, request, route, view, run)
-            view = replace(view, mounts=[*view.mounts, *listing])
+            view = view.with_mounts(self._list_the_driver(target, request, route, view, run))
         supervisor = ("-I", str(INCELL / "supervise.py"), str(request.scratch))
         complaint = run(view, request, ["/bin/sh", "-c", _LAUNCH, "sh", *supervisor])
         if _NO_PYTHON in complaint:
             raise StartError(_NO_PYTHON)
-        return replace(read_ending(request.scratch, complaint), notes=view.notes)
+        ending = read_ending(request.scratch, complaint)
+        if request.timeout is not None:
+            access.check(request, ending, was_watched(request.scratch))
+        return replace(ending, moved={str(at): str(root) for at, root in view.originals.items()})
+
+    def _places_of_the_image(self) -> dict[Path, Kind]:
+        places: dict[Path, Kind] = dict.fromkeys(map(Path, ("/tmp", "/var/tmp")), "image")
+        return places | {
+            Path("/"): "image" if self.is_image_writable else "closed",
+            _OUR_FOLDER: "closed",
+        }
 
     def _list_the_driver(
         self, target: Target, request: Request, route: Route, view: View, run: Run
@@ -63,10 +132,11 @@ class Supervision:
         return [Bind(Path("/etc/ld.so.cache"), cache, read_only=True)]
 
 
-def _write_request(target: Target, request: Request, route: Route, view: View) -> None:
-    home = empty_home(request.scratch, {root: root for root in view.roots})
-    variables = isolation(request.scratch) | for_downloads(request.scratch)
-    variables |= {"HOME": str(home), "LANG": "C.UTF-8"}
+def _write_request(
+    target: Target, request: Request, route: Route, home: Path, access: Access
+) -> None:
+    variables = isolation(request.scratch) | certificates(request.scratch)
+    variables |= access.write_rules(request.scratch) | {"HOME": str(home), "LANG": "C.UTF-8"}
     with suppress(KeyError, OSError):
         variables["USER"] = getpass.getuser()  # The image has no entry for the user's id.
     driver = [DRIVER_FOLDER] if route.driver_files else []
@@ -76,6 +146,7 @@ def _write_request(target: Target, request: Request, route: Route, view: View) -
     prefixes = {"PATH": programs + driver, "LD_LIBRARY_PATH": libraries, "LIBRARY_PATH": libraries}
     in_container = {
         "prefixes": prefixes,
+        "defaults": for_containers(),
         # --nv puts the host's libGL there, which may need a newer glibc than the image has.
         "hidden_folders": [APPTAINER_LIBRARIES],
         "inherited": inherited_settings(),

@@ -1,4 +1,7 @@
-"""A trial's own copy of the user's files, for where no overlay can be had. Data is linked."""
+"""A trial's own copy of the user's files, for where no overlay can be had.
+
+Large data is linked. incell/file_rules.py copies it if the trial comes to change it.
+"""
 
 import os
 import shutil
@@ -6,6 +9,9 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+
+from torch_bisect.backends.files import is_common, real_path
+from torch_bisect.backends.request import Request
 
 _LARGEST_FILE = 100 * 10**6
 _MOST_BYTES = 500 * 10**6
@@ -40,7 +46,8 @@ def sort_files(
                 small = True
             elif entry.is_dir():
                 holds = any(one.is_relative_to(path) for one in (*needed, *linked))
-                small = holds or (files_left > 0 and entry.name != ".git" and _has_few_files(path))
+                is_likely_used = entry.name != ".git" and not is_common(folder)
+                small = holds or (files_left > 0 and is_likely_used and _has_few_files(path))
                 waiting += [path] * small
             else:
                 size = _size_of(entry)
@@ -52,33 +59,43 @@ def sort_files(
 
 
 def copy_root(
-    root: Path,
-    scratch: Path,
-    needed: Collection[Path],
-    linked: Collection[Path],
-    link_target: Callable[[Path], Path],
+    root: Path, request: Request, linked: Collection[Path], link_target: Callable[[Path], Path]
 ) -> list[Path]:
-    """Returns what was too large. `link_target` is given that, and the user's own links."""
-    large = []
-    copy_place(root, scratch).mkdir(parents=True, exist_ok=True)
+    """`link_target` is given what is too large to copy, and the user's own links.
+
+    Returns the folders that were too large.
+    """
+    large_folders = []
+    needed = set(map(real_path, (request.folder, *request.shared, *request.copied)))
+    whole = set(map(real_path, request.copied))
+    # An earlier way of confining this trial may have been refused after it had made its copies.
+    shutil.rmtree(copy_place(root, request.scratch), ignore_errors=True)
+    copy_place(root, request.scratch).mkdir(parents=True)
     for path, small in sort_files(root, needed, linked):
-        place = copy_place(path, scratch)
+        place = copy_place(path, request.scratch)
         with suppress(FileNotFoundError, PermissionError):  # The repro could not read it either.
+            if not small and path in whole and path.is_file():
+                small = 2 * path.stat().st_size < shutil.disk_usage(request.scratch).free
             if not small or path.is_symlink():
-                place.symlink_to(link_target(path), target_is_directory=path.is_dir())
-                large += [path] * (not small and path not in linked)
+                place.symlink_to(link_target(path), target_is_directory=os.path.isdir(path))
+                if not small and path.is_dir() and path not in linked:
+                    large_folders.append(path)
             elif path.is_dir():
                 place.mkdir()
             else:
                 shutil.copy2(path, place)
-    return large
+    return large_folders
 
 
-def about_large(large: Collection[Path], protected: bool) -> tuple[str, ...]:
-    data = [str(path) for path in large if path.name != ".git"]
-    some = ", ".join(data[:3]) + f" and {len(data) - 3} more" * (len(data) > 3)
-    state = "is read-only" if protected else "is shared, and the repro must not write to it"
-    return (f"What is too large to copy for each trial {state}: {some}.",) * bool(data)
+def link_beside_copies(path: Path, roots: Collection[Path], scratch: Path) -> None:
+    """Puts links where a copy of `path` would be, around the copies of any `roots` in it."""
+    place = copy_place(path, scratch)
+    if any(path in root.parents for root in roots):
+        for entry in _entries(path):
+            link_beside_copies(Path(entry.path), roots, scratch)
+    elif not os.path.lexists(place) and real_path(place.parent) == place.parent:
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.symlink_to(path, target_is_directory=os.path.isdir(path))
 
 
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:

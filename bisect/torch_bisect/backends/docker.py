@@ -17,16 +17,16 @@ from docker.models.images import Image
 from docker.utils.socket import frames_iter
 
 from torch_bisect.backends.checks import ContainerChecks
-from torch_bisect.backends.containers import Supervision
+from torch_bisect.backends.containers import Supervision, container_view
 from torch_bisect.backends.engine import connect, engine_faults
-from torch_bisect.backends.files import overlays_wanted
+from torch_bisect.backends.files import is_local, overlays_wanted
 from torch_bisect.backends.gpu_routes import Route, podman_routes, routes
 from torch_bisect.backends.images import base_image, named_image
 from torch_bisect.backends.limits import limits_to_ask_for
-from torch_bisect.backends.mounts import View, copied, overlaid
+from torch_bisect.backends.mounts import View
 from torch_bisect.backends.owners import has_ended
 from torch_bisect.backends.request import Request, StartError, Target
-from torch_bisect.backends.specs import LABEL, Spec
+from torch_bisect.backends.specs import LABEL, Spec, is_rootless
 from torch_bisect.backends.terminal import connect_terminal
 from torch_bisect.environments.store import Store
 from torch_bisect.errors import NoEngineError
@@ -55,7 +55,7 @@ class DockerBackend:
         self.name = "podman" if podman else "docker"
         if sys.platform != "linux":
             raise NoEngineError("containers need a Linux host, such as WSL2")
-        self._progress, self._supervision = progress, Supervision()
+        self._progress = progress
         self._limits = limits_to_ask_for()  # Until the engine refuses them.
         self._client = connect(podman)
         with ExitStack() as unless_sound:
@@ -65,6 +65,7 @@ class DockerBackend:
                 self._remove_abandoned()
                 self._base = base_image(self._client, progress)
             self._is_podman = "BuildahVersion" in self._info  # DOCKER_HOST may name it too.
+            self._supervision = Supervision(is_rootless(self._info))
             # Until the engine refuses one. Podman is not asked for one.
             self._overlays = overlays_wanted() and not self._is_podman
             checks = ContainerChecks(self._execute, Store.from_settings())
@@ -80,18 +81,17 @@ class DockerBackend:
         return self._execute(target, request, self.route.for_image(target.image))
 
     def _execute(self, target: Target, request: Request, route: Route) -> Ending:
+        # An overlay's options name the scratch, and cannot hold these signs.
+        may_overlay = self._overlays and not set(",:\\").intersection(str(request.scratch))
+        view = container_view(target, request, route, lambda root: may_overlay and is_local(root))
         with engine_faults():
-            image = self._image(target)
-            if self._overlays and (view := overlaid(target, request, route)):
-                try:
-                    return self._in_view(view, image, target, request, route)
-                except APIError as error:
-                    if _OVERLAY_REFUSED not in str(error.explanation):
-                        raise
-                    self._overlays = False
-        view = copied(target, request, route)
-        with engine_faults():
-            return self._in_view(view, image, target, request, route)
+            try:
+                return self._in_view(view, self._image(target), target, request, route)
+            except APIError as error:
+                if not view.overlays or _OVERLAY_REFUSED not in str(error.explanation):
+                    raise
+        self._overlays = False
+        return self._execute(target, request, route)
 
     def _in_view(
         self, view: View, image: Image, target: Target, request: Request, route: Route

@@ -2,13 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 # Mounting one of these from the host would replace an image's own system.
 _SYSTEM = re.compile(r"/(bin|etc|lib|lib64|opt|run|sbin|usr(/local)?(/bin|/lib)?|var)?")
+# The host's own programs and libraries, which hold none of a repro's data.
+_OF_THE_SYSTEM = re.compile(
+    r"/((bin|boot|etc|lib\w*|run|sbin|usr|var/(cache|lib|run))(/.*)?|home|opt|var)?"
+)
 _KERNEL = ("/dev", "/proc", "/sys")
 _OF_AN_ENGINE = ("nsfs", "overlay")
 # An engine reads an overlay's files as root, whom a network's file system may not trust.
@@ -33,27 +38,40 @@ def is_shareable(path: Path) -> bool:
     return not _SYSTEM.fullmatch(path.as_posix()) and (not in_kernel or _is_in_shared_memory(path))
 
 
+def is_of_the_system(path: Path) -> bool:
+    return bool(_OF_THE_SYSTEM.fullmatch(path.as_posix()))
+
+
+def is_common(folder: Path) -> bool:
+    """Whether it is the home or a temporary folder, where unrelated files lie side by side."""
+    temporary = ("/tmp", "/var/tmp", "/dev/shm", tempfile.gettempdir())
+    return folder in (*map(Path, temporary), Path.home())
+
+
 def within(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
 
 
+def real_path(path: Path) -> Path:
+    """Path.resolve raises an error for a link that leads to itself."""
+    return Path(os.path.realpath(path))
+
+
 def roots_of(paths: Iterable[Path], writable: Iterable[Path]) -> list[Path]:
     """The outermost folders that hold these paths. A file stands for its folder."""
-    folders = {(path if os.path.isdir(path) else path.parent).resolve() for path in paths}
+    folders = {real_path(path if os.path.isdir(path) else path.parent) for path in paths}
     roots: list[Path] = []
     for folder in sorted(filter(is_shareable, folders)):
-        if folder.is_dir() and not within(folder, (*roots, *writable)):
+        if os.path.isdir(folder) and not within(folder, (*roots, *writable)):
             roots.append(folder)
     return roots
 
 
 def make_layers(roots: Iterable[Path], scratch: Path) -> list[Layer]:
     """An overlay does not show what is mounted below its folder, so each such gets its own."""
-    folders = set(roots)
-    below = (path for path, kind in mount_points().items() if kind not in _OF_AN_ENGINE)
-    folders |= {path for path in below if within(path, folders) and os.path.isdir(path)}
+    folders = {path for root in roots for path in (root, *mounted_below(root))}
     layers = []
-    for number, folder in enumerate(sorted(folders)):
+    for number, folder in enumerate(sorted(filter(os.path.isdir, folders))):
         layer = Layer(folder, scratch / f"upper-{number}", scratch / f"work-{number}")
         for path in (layer.upper, layer.work):
             path.mkdir(exist_ok=True)
@@ -61,12 +79,17 @@ def make_layers(roots: Iterable[Path], scratch: Path) -> list[Layer]:
     return layers
 
 
-def are_local(layers: Iterable[Layer]) -> bool:
+def mounted_below(folder: Path) -> list[Path]:
+    """An engine's own come and go with its containers, and are left out."""
+    points = (path for path, kind in mount_points().items() if kind not in _OF_AN_ENGINE)
+    return [path for path in points if folder in path.parents and os.path.exists(path)]
+
+
+def is_local(root: Path) -> bool:
     kinds = mount_points()
     return all(
-        next((kinds[top] for top in (one.folder, *one.folder.parents) if top in kinds), "")
-        in _LOCAL
-        for one in layers
+        next((kinds[top] for top in (folder, *folder.parents) if top in kinds), "") in _LOCAL
+        for folder in (root, *mounted_below(root))
     )
 
 
@@ -81,19 +104,25 @@ def mount_points() -> dict[Path, str]:
     return points
 
 
-def empty_home(scratch: Path, seen_at: dict[Path, Path]) -> Path:
+def empty_home(
+    scratch: Path,
+    roots: Sequence[Path],
+    visible: Sequence[Path],
+    place_of: Callable[[Path], Path] = lambda path: path,
+) -> Path:
     """A home folder with nothing of the user's but those of these paths that are in theirs."""
-    real, home = Path.home().resolve(), scratch / "home"
-    if around := next((root for root in seen_at if real.is_relative_to(root)), None):
-        return seen_at[around] / real.relative_to(around)
+    real, home = real_path(Path.home()), scratch / "home"
+    if within(real, roots):
+        return place_of(real)
     home.mkdir(exist_ok=True)
-    for root, place in seen_at.items():
-        if root.is_relative_to(real):
-            link = home / root.relative_to(real)
+    for top in {real, Path.home()}:
+        inside = {path for path in (*roots, *visible) if top in path.parents}
+        for path in (path for path in inside if inside.isdisjoint(path.parents)):
+            link = home / path.relative_to(top)
             with suppress(OSError):
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.unlink(missing_ok=True)
-                link.symlink_to(place)
+                if real_path(link.parent).is_relative_to(real_path(home)):
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(place_of(path))
     return home
 
 

@@ -1,99 +1,97 @@
-"""What a container sees of the host. Files keep their host paths, so that logs name real files."""
+"""A trial's views of the user's folders, as mounts. Files keep their paths, so logs name them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from torch_bisect.backends.copies import about_large, copy_place, copy_root
+from torch_bisect.backends.access import KERNELS_OWN, Kind
+from torch_bisect.backends.copies import copy_place, copy_root
 from torch_bisect.backends.files import (
     Layer,
-    are_local,
+    is_common,
     is_shareable,
     make_layers,
+    mounted_below,
     roots_of,
     within,
 )
-from torch_bisect.backends.gpu_routes import DRIVER_FOLDER, Route
-from torch_bisect.backends.request import Request, Target
-from torch_bisect.resources import INCELL
+from torch_bisect.backends.request import Request
+
+_MOST_MOUNTED_FOLDERS = 100
 
 
 @dataclass(frozen=True)
 class Bind:
-    folder: Path  # In the container. It may be a file.
+    folder: Path  # As the trial has it. It may be a file.
     source: Path
     read_only: bool = False
 
 
 @dataclass(frozen=True)
 class View:
-    roots: list[Path]  # The user's folders.
-    mounts: list[Bind | Layer]
-    notes: tuple[str, ...] = ()
+    roots: list[Path]  # The user's folders, in which what a trial writes is thrown away.
+    mounts: Sequence[Bind | Layer]  # A folder comes before those in it.
+    originals: dict[Path, Path]  # Where the original of each copied folder is, read-only.
+
+    @property
+    def overlays(self) -> list[Path]:
+        return [mount.folder for mount in self.mounts if isinstance(mount, Layer)]
+
+    def with_mounts(self, more: Iterable[Bind | Layer]) -> "View":
+        """Each takes the place of any earlier mount on its folder."""
+        by_folder = {mount.folder: mount for mount in (*self.mounts, *more)}
+        return View(self.roots, [by_folder[folder] for folder in sorted(by_folder)], self.originals)
+
+    def places(self, request: Request) -> dict[Path, Kind]:
+        places = dict(KERNELS_OWN)
+        for mount in self.mounts:
+            is_closed = isinstance(mount, Bind) and mount.read_only
+            is_kept = mount.folder in request.writable
+            places[mount.folder] = "closed" if is_closed else "kept" if is_kept else "view"
+        return places | {request.scratch: "own"}
 
 
-def overlaid(target: Target, request: Request, route: Route) -> View | None:
-    roots = _roots(request)
-    layers = make_layers(roots, request.scratch)
-    if not are_local(layers) or set(",:\\").intersection(str(request.scratch)):
-        return None
-    return _view(roots, layers, target, request, route)
+def read_only(folder: Path, source: Path) -> list[Bind]:
+    """An engine leaves what is mounted below `source` writable, unless it is told of each."""
+    below = [path.relative_to(source) for path in mounted_below(source)]
+    return [Bind(folder / part, source / part, read_only=True) for part in (Path(), *below)]
 
 
-def copied(target: Target, request: Request, route: Route) -> View:
-    roots, scratch = _roots(request), request.scratch
-    mounts, large = [], []
-    for number, root in enumerate(roots):
-        original = Path("/opt/torch-bisect", f"original-{number}")
-
-        def link_target(path: Path, root: Path = root, original: Path = original) -> Path:
-            return path.readlink() if path.is_symlink() else original / path.relative_to(root)
-
-        stores = [path for path in request.store if within(path, [root])]
-        own = [path for path in (*request.written, *target.folders, INCELL) if within(path, [root])]
-        own = stores + [path for path in own if not within(path, stores)]
-        mounts += [Bind(path, path, read_only=True) for path in stores]
-        large += copy_root(root, scratch, request.shared, own, link_target)
-        for path in own:  # These are mounted, which takes a real folder or file.
-            if (place := copy_place(path, scratch)).is_symlink():
-                place.unlink()
-                place.mkdir() if path.is_dir() else place.touch()
-        mounts += [Bind(root, copy_place(root, scratch)), Bind(original, root, read_only=True)]
-    return _view(roots, mounts, target, request, route, about_large(large, protected=True))
-
-
-def _roots(request: Request) -> list[Path]:
-    visible = filter(os.path.exists, request.visible)
-    return roots_of((request.folder, *request.shared, *visible), request.written)
-
-
-def _view(
-    roots: list[Path],
-    private: Sequence[Bind | Layer],
-    target: Target,
+def make_view(
     request: Request,
-    route: Route,
-    notes: tuple[str, ...] = (),
+    programs: Sequence[Path],
+    can_overlay: Callable[[Path], bool],
+    for_originals: Path,
 ) -> View:
-    # A path through a link, or a file in a folder of the system's, is mounted where it was named.
-    named = [
-        Bind(path, path.resolve(), read_only=True)
-        for path in (*request.shared, *request.visible)
-        if is_shareable(path)
-        and not within(path, (*roots, *request.written))
-        and os.path.exists(path)
-    ]
-    mounts: list[Bind | Layer] = [
-        *named,
-        *private,
-        *(Bind(path, path) for path in request.written if is_shareable(path)),
-        *(Bind(path, path, read_only=True) for path in (*target.folders, INCELL)),
-        *(Bind(Path(path), source, read_only=True) for path, source in route.mounts.items()),
-        *(
-            Bind(Path(DRIVER_FOLDER, name), source, read_only=True)
-            for name, source in route.driver_files.items()
-        ),
-    ]
-    by_folder = {mount.folder: mount for mount in mounts}
-    return View(roots, [by_folder[folder] for folder in sorted(by_folder)], notes)
+    """`programs` are the folders of the cell's Python. Originals go in `for_originals`."""
+    roots = roots_of((request.folder, *request.shared, *request.copied), request.written)
+    not_overlaid = [root for root in roots if not can_overlay(root)]
+    copies = roots_of((*not_overlaid, *request.copied), request.written)
+    layers = make_layers([root for root in roots if root not in copies], request.scratch)
+    mounts: list[Bind | Layer] = [layer for layer in layers if not within(layer.folder, copies)]
+    originals = {for_originals / f"original-{n}": root for n, root in enumerate(copies)}
+    for original, root in originals.items():
+        mounts += _copy(root, original, request, programs)
+    mounts += [Bind(path, path) for path in request.written if is_shareable(path)]
+    return View(roots, [], originals).with_mounts(mounts)
+
+
+def _copy(root: Path, original: Path, request: Request, programs: Sequence[Path]) -> list[Bind]:
+    def link_target(path: Path) -> Path:
+        return path.readlink() if path.is_symlink() else original / path.relative_to(root)
+
+    closed = [path for path in (*request.store, *programs) if root in path.parents]
+    mounted = [path for path in (*closed, *request.written) if root in path.parents]
+    large = copy_root(root, request, mounted, link_target)
+    # os.walk does not enter a link, so a folder of data is mounted where it can be.
+    data = [path for path in large if path.name != ".git" and not is_common(path.parent)]
+    data = data[:_MOST_MOUNTED_FOLDERS]
+    for path in (*mounted, *data):  # A mount takes a real folder or file.
+        is_outermost = not any(other in path.parents for other in mounted)
+        if is_outermost and (place := copy_place(path, request.scratch)).is_symlink():
+            place.unlink()
+            place.mkdir() if os.path.isdir(path) else place.touch()
+    binds = [Bind(path, path, read_only=True) for path in closed]
+    binds += [bind for path in data for bind in read_only(path, path)]
+    return [*binds, Bind(root, copy_place(root, request.scratch)), *read_only(original, root)]

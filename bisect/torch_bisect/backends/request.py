@@ -58,9 +58,11 @@ class Request:
     shared: tuple[Path, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     writable: tuple[Path, ...] = ()  # What it writes to these is kept.
-    visible: tuple[Path, ...] = ()  # Loose in the temporary folder. Only an overlay protects them.
+    visible: tuple[Path, ...] = ()  # It can read these. A container has no others.
     store: tuple[Path, ...] = ()  # It may lie among the user's files, and is never copied.
     stopper: Stopper = field(default_factory=Stopper)
+    copied: tuple[Path, ...] = ()  # As `shared`, but an overlay or a link will not do for these.
+    may_run_unconfined: bool = False  # Whether it may run where the kernel cannot guard files.
 
     @property
     def written(self) -> tuple[Path, ...]:
@@ -71,7 +73,7 @@ class Backend(Protocol):
     name: str
 
     def execute(self, target: Target, request: Request) -> Ending:
-        """Leaves no process behind, however it ends."""
+        """Leaves no process behind, however it ends. Raises LacksError if the view fell short."""
 
 
 class StartError(Exception):
@@ -113,6 +115,11 @@ def read_ending(scratch: Path, complaint: str) -> Ending:
         stdout=stdout,
         stderr=stderr,
     )
+
+
+def was_watched(scratch: Path) -> bool:
+    """Whether the supervisor saw each system call with which the trial would change a file."""
+    return bool(json.loads((scratch / "result.json").read_text()).get("is_watched"))
 
 
 def _signal_name(number: int) -> str:

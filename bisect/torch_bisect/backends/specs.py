@@ -28,6 +28,12 @@ _CAPABILITIES = (
 )
 
 
+def is_rootless(engine: Mapping[str, Any]) -> bool:
+    """In a rootless engine the user is root, and no other id is theirs."""
+    options = engine.get("SecurityOptions") or ()
+    return bool(engine.get("Rootless")) or any("rootless" in one for one in options)
+
+
 @dataclass(frozen=True)
 class Spec:
     """Its input is kept open: if this process is killed that closes, and the supervisor exits."""
@@ -110,9 +116,7 @@ class Spec:
 
     @property
     def _is_rootless(self) -> bool:
-        """Then the container's root is the calling user."""
-        options = self.engine.get("SecurityOptions") or ()
-        return bool(self.engine.get("Rootless")) or any("rootless" in one for one in options)
+        return is_rootless(self.engine)
 
     @property
     def _has_cgroups(self) -> bool:
@@ -146,7 +150,7 @@ class Spec:
         if not lower.is_symlink():
             os.symlink(one.folder, lower)
         options = f"lowerdir={lower},upperdir={one.upper},workdir={one.work}"
-        if self._is_rootless:
-            options += ",userxattr"  # Without it, a folder that was there cannot be removed.
+        # Without the first, a folder that was there cannot be removed. The second lets it move.
+        options += ",userxattr" if self._is_rootless else ",redirect_dir=on"
         driver = DriverConfig("local", {"type": "overlay", "device": "overlay", "o": options})
         return Mount(str(one.folder), None, no_copy=True, driver_config=driver)

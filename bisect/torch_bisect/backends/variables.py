@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from torch_bisect.backends.files import is_of_the_system
+
 # Each can put other code or libraries in the place of a cell's own.
 SHADOWING = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LD_PRELOAD")
 LIBRARY_PATHS = ("LD_LIBRARY_PATH", "LIBRARY_PATH")  # For the loader, and for the linker.
@@ -19,7 +21,6 @@ OTHER_WEIGHT_CACHES = (
     "TORCH_MODEL_ZOO",
 )
 _SCREENS = ("DISPLAY", "WAYLAND_DISPLAY")
-_FOR_DOWNLOADS = re.compile(r"HF_(ENDPOINT|TOKEN$|HUB_(?!CACHE)|\w+_OFFLINE)|TRANSFORMERS_OFFLINE")
 _CERTIFICATES = ("CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")
 
 _STEERS_TORCH = re.compile(
@@ -27,6 +28,13 @@ _STEERS_TORCH = re.compile(
     r"|NVIDIA_TF32_OVERRIDE|PYTHONHASHSEED|PYTHONOPTIMIZE|PYTHONWARNINGS"
 )
 _ABOUT_THE_HOST = re.compile(r"TORCH_BISECT_|CUDA_VERSION|CUDNN_VERSION|.*_(DIR|HOME|PATH|ROOT)$")
+
+# A container has its own shell, locales, compiler and driver settings, and none of the host's.
+_OF_THE_HOSTS_SYSTEM = re.compile(
+    r"_|PATH|HOME|(OLD)?PWD|SHELL|SHLVL|ENV|TE?MP(DIR)?|LANG(UAGE)?|LC_\w+|LD_\w+|BASH_.+"
+    r"|AR|AS|CC|CPP|CXX|FC|LD|NM|\w*FLAGS|CPATH|\w+_INCLUDE_PATH|LIBRARY_PATH|CMAKE_\w+"
+    r"|(_?CONDA|APPTAINER|SINGULARITY|NVIDIA)\w*|XDG_RUNTIME_DIR|SSL_CERT_DIR"
+)
 
 
 def steering(for_this_host: bool = True) -> dict[str, str]:
@@ -43,13 +51,24 @@ def proxies() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
 
 
-def for_downloads(scratch: Path) -> dict[str, str]:
-    """What a container needs to reach the network as the host does."""
-    variables = proxies() | {k: v for k, v in os.environ.items() if _FOR_DOWNLOADS.match(k)}
-    for name in _CERTIFICATES:
-        if os.path.isfile(os.environ.get(name, "")):
-            variables[name] = str(shutil.copyfile(os.environ[name], scratch / f"{name}.pem"))
-    return variables
+def for_containers() -> dict[str, str]:
+    """The caller's variables, less those that describe the host's own programs."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name not in SHADOWING and not _OF_THE_HOSTS_SYSTEM.fullmatch(name)
+        if not _STEERS_TORCH.match(name)  # steering() has chosen among these.
+        if not (os.path.isabs(value) and is_of_the_system(Path(value)))
+    }
+
+
+def certificates(scratch: Path) -> dict[str, str]:
+    """Copies of those that the host trusts, for a container."""
+    return {
+        name: str(shutil.copyfile(os.environ[name], scratch / f"{name}.pem"))
+        for name in _CERTIFICATES
+        if os.path.isfile(os.environ.get(name, ""))
+    }
 
 
 def isolation(scratch: Path) -> dict[str, str | None]:

@@ -1,5 +1,6 @@
 """torch-bisect driver-check"""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +10,7 @@ from typer import Option
 
 from torch_bisect.cli.options import (
     Account,
+    AllowUnconfined,
     Driver,
     Gpus,
     GpuType,
@@ -63,6 +65,7 @@ def driver_check(
         float | None,
         Option(metavar="FACTOR", help=f"The most that is allowed. Default: {DEFAULT_SLOWDOWN}."),
     ] = None,
+    allow_unconfined: AllowUnconfined = False,
     partition: Partition = None,
     account: Account = None,
     gpu_type: GpuType = None,
@@ -101,6 +104,8 @@ def driver_check(
     factor = DEFAULT_SLOWDOWN if slowdown is None else slowdown
     if not factor >= 1:
         raise BadInputError(f"--slowdown takes a factor of 1 or more, not {factor:g}.")
+    if allow_unconfined:
+        os.environ["TORCH_BISECT_ALLOW_UNCONFINED"] = "1"
     if to is not None:
         upgrade = predict(describe_machine(gpus or (), driver, system, every_card=True), to, matrix)
         output, safe = (upgrade_json if json else upgrade_text)(upgrade), upgrade.safe

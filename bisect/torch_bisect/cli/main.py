@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from torch_bisect.errors import EXIT_INTERRUPTED, FatalError, MachineError
+from torch_bisect.errors import EXIT_INTERRUPTED, FatalError, MachineError, UnconfinedError
 from torch_bisect.reports.plain import printable
 from torch_bisect.writing import check_free
 
@@ -75,7 +75,7 @@ def main() -> None:
     try:
         if "--install-completion" in sys.argv[1:2]:
             _check_completion_files()
-        _app("".join(sys.argv[1:2]))(prog_name="torch-bisect")
+        _run_command()
     except KeyboardInterrupt:
         sys.exit(EXIT_INTERRUPTED)
     except FatalError as error:
@@ -94,6 +94,18 @@ def _check_completion_files() -> None:
             is_ours=lambda path: b"_TORCH_BISECT_COMPLETE" in path.read_bytes(),
             remedy="Move it away, or use --show-completion.",
         )
+
+
+def _run_command() -> None:
+    app = _app("".join(sys.argv[1:2]))
+    try:
+        app(prog_name="torch-bisect")
+    except UnconfinedError as error:
+        from torch_bisect.cli.consent import ask_for_consent
+
+        if not ask_for_consent(error):
+            raise
+        app(prog_name="torch-bisect")
 
 
 def _fail(error: FatalError) -> NoReturn:

@@ -33,3 +33,7 @@ Sbatch = Annotated[
     Option(metavar="NAME[=VALUE]", help="Slurm: any other option of sbatch's, such as mem=32G."),
 ]
 InJobs = Annotated[NodeBackend, Option(help="Slurm: what runs a trial in a job.")]
+AllowUnconfined = Annotated[
+    bool,
+    Option("--allow-unconfined", help="Run even where the kernel cannot guard your files."),
+]

@@ -12,6 +12,7 @@ from torch_bisect.backends.choose import BackendName
 from torch_bisect.cli.completion import ends, matrices
 from torch_bisect.cli.options import (
     Account,
+    AllowUnconfined,
     Constraint,
     GpuType,
     InJobs,
@@ -95,6 +96,7 @@ def run(
     writable: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Keep what trials write here.")
     ] = None,
+    allow_unconfined: AllowUnconfined = False,
     python: Annotated[
         str | None, Option(metavar="3.N", help="Only builds for this Python. Default: chosen.")
     ] = None,
@@ -183,6 +185,7 @@ def run(
         cwd=cwd,
         files=tuple(files or ()),
         writable=tuple(writable or ()),
+        allow_unconfined=allow_unconfined,
         variables=tuple(variables or ()),
         timeout=timeout,
         match=match,

@@ -1,6 +1,7 @@
 """What happens as a library is imported, in each Python process of a trial.
 
-Windows are not waited for, pip installs nothing, and the torch that loads is put on record.
+Windows are not waited for, pip installs nothing, and the torch that loads is put on record. So are
+the files that the repro reaches for.
 """
 
 import os
@@ -15,17 +16,34 @@ def nothing(*_: "Any", **__: "Any") -> None:
     pass
 
 
+def run_beside(name: str) -> "Dict[str, Any]":
+    file = os.path.join(os.path.dirname(__file__), name)
+    names = {"__name__": "torch_bisect_hook", "__file__": file}
+    with open(file, "rb") as source:
+        exec(compile(source.read(), file, "exec"), names)
+    return names
+
+
+def watch_files() -> "Callable[[Any], None]":
+    """Returns what is to be done once torch is imported."""
+    guards_writes = bool(os.environ.get("TORCH_BISECT_GUARD_WRITES"))
+    is_needed = guards_writes or os.environ.get("TORCH_BISECT_WATCH_LOOKUPS")
+    if not is_needed or not os.path.exists(os.environ.get("TORCH_BISECT_FILE_RULES", "")):
+        return nothing
+    rules = run_beside("file_rules.py")["FileRules"](os.environ["TORCH_BISECT_FILE_RULES"])
+    watching = run_beside("watch_python.py")
+    watching["watch"](rules, guards_writes)
+    return (lambda torch: watching["guard_torch"](torch, rules)) if guards_writes else nothing
+
+
 def after_torch(torch: "Any") -> None:
     record = os.environ.get("TORCH_BISECT_LOADED")
     if record and getattr(torch, "__file__", None):
         with open(record, "ab") as file:
             file.write(os.fsencode(os.path.realpath(torch.__file__)) + b"\0")
+    guard_saving(torch)
     if os.environ.get("TORCH_BISECT_SWITCH"):
-        path = os.path.join(os.path.dirname(__file__), "switch.py")
-        names: "Dict[str, Any]" = {}
-        with open(path, "rb") as source:
-            exec(compile(source.read(), path, "exec"), names)
-        names["apply"](torch, os.environ["TORCH_BISECT_SWITCH"])
+        run_beside("switch.py")["apply"](torch, os.environ["TORCH_BISECT_SWITCH"])
 
 
 def after_matplotlib(matplotlib: "Any") -> None:
@@ -104,6 +122,7 @@ def leave_bytecode(folder: str) -> None:
     sys.dont_write_bytecode = False
 
 
+guard_saving = watch_files()
 if "TORCH_BISECT_BYTECODE" in os.environ:
     leave_bytecode(os.environ["TORCH_BISECT_BYTECODE"])
 for watched, hook in AFTER.items():

@@ -9,6 +9,7 @@ import ctypes
 import errno
 import json
 import os
+import runpy
 import shutil
 import signal
 import subprocess
@@ -19,6 +20,7 @@ import time
 from contextlib import suppress
 from typing import Any, Dict, List, Optional
 
+HERE = os.path.dirname(os.path.abspath(__file__))
 KEPT_HEAD = 256 * 1024
 KEPT_TAIL = 1024 * 1024
 PR_SET_CHILD_SUBREAPER = 36
@@ -82,6 +84,25 @@ def end_tree(process: "subprocess.Popen[bytes]") -> None:
         time.sleep(0.01)
 
 
+def start(command: List[str]) -> Any:
+    """Returns its process, and whether its system calls are watched."""
+    answers, typing = os.pipe()
+    os.write(typing, b"\n" * EMPTY_ANSWERS)
+    os.close(typing)
+
+    def start_process(is_watched: bool) -> Any:
+        variables = dict(os.environ, TORCH_BISECT_GUARD_WRITES="" if is_watched else "1")
+        streams: Any = {"stdin": answers, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(command, env=variables, start_new_session=True, **streams)
+        return process, is_watched
+
+    if sys.platform != "linux":
+        return start_process(is_watched=False)
+    make_rules = runpy.run_path(os.path.join(HERE, "file_rules.py"))["FileRules"]
+    start_watched = runpy.run_path(os.path.join(HERE, "watch_calls.py"))["start_watched"]
+    return start_watched(start_process, make_rules(os.environ["TORCH_BISECT_FILE_RULES"]))
+
+
 def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]:
     abandoned = threading.Event()
 
@@ -101,16 +122,7 @@ def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     started = time.monotonic()
-    answers, typing = os.pipe()
-    os.write(typing, b"\n" * EMPTY_ANSWERS)
-    os.close(typing)
-    process = subprocess.Popen(
-        command,
-        stdin=answers,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
+    process, is_watched = start(command)
     assert process.stdout
     assert process.stderr
     output = {
@@ -130,7 +142,7 @@ def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]
         sys.exit("stopped from outside")
     for name, capture in output.items():
         capture.save(os.path.join(folder, name))
-    return {"seconds": seconds, "status": status}
+    return {"seconds": seconds, "status": status, "is_watched": is_watched}
 
 
 def hand_over(command: List[str]) -> Dict[str, Any]:
@@ -166,6 +178,8 @@ def main(folder: str) -> None:
             os.environ[name] = ":".join(first + kept)
     if "inherited" in request:
         take_on(**request["inherited"])
+    for name, value in request.get("defaults", {}).items():
+        os.environ.setdefault(name, value)  # An image's own value stays.
     # Only the command gets the cell's variables, and None removes one.
     for name, value in request["variables"].items():
         os.environ.pop(name, None)

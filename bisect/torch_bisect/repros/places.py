@@ -2,19 +2,18 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from torch_bisect.backends.files import is_common, is_of_the_system, real_path
 from torch_bisect.errors import BadInputError
 from torch_bisect.repros.repro import Repro
 from torch_bisect.symptoms.statements import outline_of
 
-# A path that is only mentioned must not bring the host's own programs and libraries along.
-_OF_THE_SYSTEM = re.compile(r"/((bin|boot|etc|lib\w*|run|sbin|usr|var/(lib|run))(/.*)?|home|opt)?")
+_SHELL_SCRIPTS = (".sh", ".bash")
 _SETTINGS = (".cfg", ".ini", ".json", ".toml", ".yaml", ".yml")
 _LARGEST_SETTINGS = 100_000
 _ENTRIES_A_FOLDER, _FOLDERS = 500, 300  # How far to look for links and settings.
@@ -27,6 +26,7 @@ class Places:
     shared: tuple[Path, ...] = ()
     visible: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
+    may_run_unconfined: bool = False
 
 
 def find_places(
@@ -39,7 +39,7 @@ def find_places(
     for path in given:
         if not os.path.exists(path.expanduser()):
             raise BadInputError(f"--files {path}: there is no such file or folder.")
-    kept = tuple(path.expanduser().resolve() for path in writable)
+    kept = tuple(real_path(path.expanduser()) for path in writable)
     for path in kept:
         if not path.exists():
             path.mkdir(parents=True)
@@ -49,23 +49,29 @@ def find_places(
     own += [path.expanduser().absolute() for path in given]
     nearby = list(_nearby(dict.fromkeys((repro.cwd, repro.folder, repro.project[-1]))))
     texts = [*strings_in(repro.sources()), *variables.values(), *_in_settings(nearby)]
-    targets = [path.resolve() for path in nearby if path.is_symlink() and path.exists()]
-    mentioned = [
-        path
-        for path in (
-            *_paths((t for t in texts if t.startswith(("/", "~/", ".."))), repro.cwd),
-            *targets,
-        )
-        if not _OF_THE_SYSTEM.fullmatch(path.as_posix())
-    ]
-    # The temporary folder is everyone's, and too much to copy.
-    temporary = Path(tempfile.gettempdir())
-    loose = [Path(text) for text in texts if text.startswith(str(temporary)) and "\0" not in text]
-    visible = [p for p in loose if temporary in (p, p.parent) and not os.path.isdir(p)]
-    visible += [temporary / "anything"] * (temporary in loose)
-    only_visible = {*visible, temporary}
-    own += [path for path in mentioned if path not in only_visible]
+    targets = [real_path(path) for path in nearby if path.is_symlink() and os.path.exists(path)]
+    written_out = _paths((t for t in texts if t.startswith(("/", "~/", ".."))), repro.cwd)
+    # A path that is only mentioned must not bring the host's own programs and libraries along.
+    mentioned = [path for path in (*written_out, *targets) if not _holds_everything(path)]
+    # A view of a file is one of its folder, which is too much for a file that is loose in /tmp.
+    loose = {path for path in mentioned if is_common(path.parent) and not os.path.isdir(path)}
+    own += [path for path in mentioned if path not in loose]
+    expanded = (path for path in _paths(_expanded(repro), repro.cwd) if not _holds_everything(path))
+    visible = (*sorted(loose), *expanded)
     return Places(tuple(dict.fromkeys(own)), tuple(dict.fromkeys(visible)), kept)
+
+
+def _holds_everything(path: Path) -> bool:
+    return is_of_the_system(path) or is_common(path)
+
+
+def _expanded(repro: Repro) -> Iterator[str]:
+    """The paths that a shell makes from variables. It may test for one and leave no trace."""
+    scripts = (code for path, code in repro.sources().items() if path.suffix in _SHELL_SCRIPTS)
+    for text in (*repro.arguments, *(code.decode(errors="replace") for code in scripts)):
+        for word in re.findall(r"[\w./${}-]+", text.replace('"', "")):
+            if "$" in word and (path := os.path.expandvars(word)).startswith("/"):
+                yield path.partition("$")[0]
 
 
 def folder_to_run_in(repro: Repro) -> Path:
@@ -101,7 +107,7 @@ def _paths(words: Iterable[str], cwd: Path) -> Iterator[Path]:
 def strings_in(sources: Mapping[Path, bytes]) -> Iterator[str]:
     """Any of which may be a path."""
     for path, source in sources.items():
-        if path.suffix in (".sh", ".bash"):
+        if path.suffix in _SHELL_SCRIPTS:
             yield from _words_in(source.decode(errors="replace"))
         yield from outline_of(source).strings
 
@@ -125,5 +131,5 @@ def _nearby(tops: Iterable[Path]) -> Iterator[Path]:
             found = [Path(one.path) for one in islice(entries, _ENTRIES_A_FOLDER)]
             if not any(path.name in ("pyvenv.cfg", "conda-meta") for path in found):
                 found = [path for path in found if not path.name.startswith(".")]
-                waiting += [path for path in found if path.is_dir() and not path.is_symlink()]
+                waiting += [path for path in found if os.path.isdir(path) and not path.is_symlink()]
                 yield from found

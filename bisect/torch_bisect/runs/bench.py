@@ -10,13 +10,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from torch_bisect.backends.access import Lack, LacksError
 from torch_bisect.backends.choose import Backends
 from torch_bisect.backends.request import Request, StartError, Stopper, Target
 from torch_bisect.environments.bytecode import keep_bytecode
 from torch_bisect.environments.store import Store
 from torch_bisect.environments.weights import borrow_weights, saved_token, weight_variables
-from torch_bisect.errors import MachineError
+from torch_bisect.errors import MachineError, UnconfinedError
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.repros.consent import has_consent
 from torch_bisect.repros.places import Places
 from torch_bisect.repros.repro import Repro
 from torch_bisect.resources import INCELL, LAUNCHER
@@ -27,6 +29,7 @@ from torch_bisect.symptoms.tracebacks import Raised
 _PROBE_SECONDS = 300
 _PROBE_MARK = "torch-bisect-probe:"
 _LITTLE_BYTECODE = 300_000  # It takes about a tenth of a second to compile.
+_MOST_TRIES = 20  # Of one trial, each with the files that the one before it lacked.
 _FULL_DISK = 16 * 10**6
 _DERIVED = "repro.py"  # In the scratch: the script that a notebook or a log stands for.
 
@@ -91,6 +94,31 @@ class Bench:
     def _execute(
         self, cell: Cell, target: Target, words: tuple[str, ...], timeout: float | None
     ) -> Ending:
+        """A try that lacked some of the user's files does not count."""
+        tries = 1
+        while True:
+            granted = frozenset(self.backends.granted)
+            try:
+                return self._try_once(cell, target, words, timeout, granted)
+            except LacksError as error:
+                if error.lacks <= granted or tries == _MOST_TRIES:
+                    raise
+                self.backends.granted.update(error.lacks)
+                tries += 1
+            except UnconfinedError:
+                raise UnconfinedError(str(self.repro.project[-1])) from None
+
+    def _try_once(
+        self,
+        cell: Cell,
+        target: Target,
+        words: tuple[str, ...],
+        timeout: float | None,
+        granted: frozenset[Lack],
+    ) -> Ending:
+        def granted_to(need: str) -> list[Path]:
+            return [lack.path for lack in sorted(granted) if lack.need == need]
+
         backend = self.backends.on_host if cell.interpreter else self.backends.main
         repro, places = self.repro, self.places
         with self.store.trial_folder() as scratch:
@@ -118,12 +146,14 @@ class Bench:
                 timeout,
                 repro.cwd,
                 scratch,
-                places.shared,
+                (*places.shared, *granted_to("write")),
                 variables,
                 (*places.writable, self.store.weights),
-                places.visible,
+                (*places.visible, *granted_to("see")),
                 (self.store.root,),
                 self.stopper,
+                tuple(granted_to("copy")),
+                places.may_run_unconfined or has_consent(repro.project[-1], repro.path),
             )
             ending = backend.execute(target, request)
             if timeout and ending.status != 0 and shutil.disk_usage(scratch).free < _FULL_DISK:
@@ -149,7 +179,7 @@ def with_weights(store: Store, places: Places) -> Iterator[Places]:
     """Those that the user has already are not fetched again. None is evicted meanwhile."""
     with store.lease(store.weights.name):
         store.weights.mkdir(exist_ok=True)
-        yield replace(places, shared=(*places.shared, *borrow_weights(store.weights)))
+        yield replace(places, visible=(*places.visible, *borrow_weights(store.weights)))
 
 
 def _rewritten(ending: Ending, changes: Mapping[str, str]) -> Ending:

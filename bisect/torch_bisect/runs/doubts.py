@@ -22,6 +22,9 @@ UNHEALTHY = "the GPU was not healthy after it"
 CHANGED = Doubt("its environment changed during the trial", can_be_own=True)
 _KILLED = Doubt("it was killed from outside, as when the host is out of memory", can_be_own=True)
 
+# A signal can come in the moment in which a call waits for incell/watch_calls.py.
+_INTERRUPTED = Doubt("a signal interrupted a system call that was watched", can_be_own=True)
+
 
 def doubt_about(ending: Ending, symptom: Symptom) -> Doubt | None:
     raised = [f"{one.name}: {one.message}" for one in ending.raised]
@@ -30,6 +33,8 @@ def doubt_about(ending: Ending, symptom: Symptom) -> Doubt | None:
         return Doubt("a disk was full", can_be_own=False)
     if any(_NO_DOWNLOAD.match(re.sub(r"^(\w+\.)+", "", one)) for one in raised):
         return Doubt("the repro's own download failed", can_be_own=False)
+    if any("Interrupted system call" in one for one in raised):
+        return _INTERRUPTED
     return _KILLED if was_killed(symptom) else None
 
 

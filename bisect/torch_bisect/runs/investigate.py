@@ -70,7 +70,8 @@ def investigate(
         return plan
 
     def places_of_its_own() -> Places:
-        return find_places(repro, passed, options.files, options.writable)
+        found = find_places(repro, passed, options.files, options.writable)
+        return replace(found, may_run_unconfined=options.allow_unconfined)
 
     with ExitStack() as stack:
         pool: Pool

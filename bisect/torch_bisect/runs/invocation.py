@@ -19,7 +19,7 @@ from torch_bisect.texts import read_file
 
 _KEPT_CHARACTERS = 500_000  # Of the repro's files, in all.
 _FLAGS = {"packages": "with", "requirement_files": "requirements", "variables": "env"}
-_NO_FLAGS = ("repro", "arguments", "sweep", "budget", "cluster")
+_NO_FLAGS = ("repro", "arguments", "sweep", "budget", "cluster", "allow_unconfined")
 
 
 def describe_invocation(

@@ -47,6 +47,7 @@ class Options:
     cause: bool = field(default=True, repr=False)
     switches: bool | None = field(default=None, repr=False)  # None leaves it to the symptom.
     slots: int | None = field(default=None, repr=False)
+    allow_unconfined: bool = field(default=False, repr=False)
     # These are part of a run's identity through `placement`.
     gpus_per_trial: int | None = field(default=None, repr=False)
     across: Across | None = field(default=None, repr=False)

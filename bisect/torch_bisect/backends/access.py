@@ -1,0 +1,204 @@
+"""What a trial may do with files, and what it then lacked that it would have had on the host."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from torch_bisect.backends.files import is_common, is_of_the_system, is_shareable, real_path, within
+from torch_bisect.backends.request import Request
+from torch_bisect.errors import MachineError
+from torch_bisect.symptoms.symptom import Ending
+
+# What becomes of a write to a place. incell/file_rules.py acts on these.
+Kind = Literal[
+    "kept",  # It is under --writable.
+    "own",  # The place holds nothing of the user's.
+    "view",  # It goes to a throwaway view of the user's folder.
+    "image",  # It goes to a container's own files, where the host may have the user's.
+    "closed",  # It is refused.
+]
+KERNELS_OWN: dict[Path, Kind] = dict.fromkeys(map(Path, ("/dev", "/proc", "/sys")), "own")
+
+_LAST_LINES = 40
+_SAYS_ABSENT = re.compile(r"(?i)no such file|not found|not exist|(cannot|can't|not|unable to) open")
+_SAYS_REFUSED = re.compile(
+    r"Read-only file system|Permission denied|Value too large|be opened|resource busy"
+)
+# Only a view has these effects, and no other view would help.
+_SAYS_VIEW = re.compile(r"Invalid cross-device link|Cannot call rmtree on a symbolic link")
+_QUOTES = "'\"\u2018\u2019"
+_PATH = re.compile(
+    rf"[{_QUOTES}]([^{_QUOTES}/]*/[^{_QUOTES}]*)[{_QUOTES}]"
+    rf"|(?<![^\s=(\[])((?:\.\.)?/[^\s:,;)\]{_QUOTES}]+)"
+)
+
+
+@dataclass(frozen=True, order=True)
+class Lack:
+    """It needs to see a path, to write there, or to have a copy there and not an overlay."""
+
+    need: Literal["see", "write", "copy"]
+    path: Path
+
+
+class LacksError(MachineError):
+    """The trial does not count. It is tried again with what it lacked, if that can be given."""
+
+    def __init__(self, lacks: frozenset[Lack]) -> None:
+        super().__init__(lacks)
+        self.lacks = lacks
+
+    def __str__(self) -> str:
+        path = min(self.lacks, key=lambda lack: (lack.need == "see", lack.path)).path
+        return (
+            f"The repro writes to {path}, and a trial cannot be given a throwaway view of that "
+            f"here. Nothing was changed. To let trials really write there, give --writable {path}"
+        )
+
+
+@dataclass(frozen=True)
+class Access:
+    places: Mapping[Path, Kind]  # By the paths that the trial has for them. The innermost holds.
+    seen: Sequence[Path]  # Those of the user's paths that it has been given.
+    # Each of these two has the user's folder for a folder that the trial has.
+    originals: Mapping[Path, Path] = field(default_factory=dict)  # Large data is linked to these.
+    stand_ins: Mapping[Path, Path] = field(default_factory=dict)  # Copies, and an empty home.
+    in_container: bool = False
+    # In an overlay that is mounted without root, only files with the user's own ids can change.
+    unprivileged_overlays: Sequence[Path] = ()
+    # The folders that variables name, if a view is somewhere else and is found through these.
+    starting_points: Sequence[Path] = ()
+
+    def write_rules(self, scratch: Path) -> dict[str, str]:
+        """Returns the variables that lead the code in a cell to them."""
+        rules = {
+            "places": {str(place): kind for place, kind in self.places.items()},
+            "originals": list(map(str, self.originals)),
+            "record": str(scratch / "reached"),
+        }
+        (scratch / "reached").write_bytes(b"")
+        (scratch / "rules").write_text(ascii(rules))
+        return {
+            "TORCH_BISECT_FILE_RULES": str(scratch / "rules"),
+            "TORCH_BISECT_WATCH_LOOKUPS": "1" if self.in_container or self.stand_ins else "",
+        }
+
+    def check(self, request: Request, ending: Ending, is_watched: bool) -> None:
+        """Raises an error if the trial may have ended as it did because of its view."""
+        records = (request.scratch / "reached").read_bytes().split(b"\0")[:-1]
+        reached = {os.fsdecode(record).partition(" ")[::2] for record in records}
+        lacks = {
+            self._unseen(Path(path), is_named=False) if need == "see" else self._refused(Path(path))
+            for need, path in reached
+        }
+        last_lines = [] if ending.status == 0 else _last_lines(ending)
+        for line in last_lines:
+            if _SAYS_ABSENT.search(line):
+                lacks |= {self._unseen(path, is_named=True) for path in _paths_in(line, request)}
+            if _SAYS_REFUSED.search(line) and not is_watched:
+                lacks |= {self._refused(self._what_changes(p)) for p in _paths_in(line, request)}
+        lacks -= {Lack("see", path) for path in request.visible}
+        if found := frozenset(filter(None, lacks)):
+            raise LacksError(found)
+        for line in last_lines:
+            is_unexplained = "Read-only file system" in line and not any(_paths_in(line, request))
+            if _SAYS_VIEW.search(line) or (is_unexplained and not is_watched):
+                raise MachineError(
+                    "The repro failed in a way that its throwaway view of your files may have "
+                    "caused, so the trial does not count. To let trials really write to the folder "
+                    f"in question, give --writable FOLDER. The repro said: {line.strip()[:300]}"
+                )
+
+    def _unseen(self, path: Path, is_named: bool) -> Lack | None:
+        """`is_named` says that the failure names it."""
+        users = self._users_path(path)
+        if users == path and not self.in_container:
+            return None
+        seen, home = self.seen, Path.home()
+        if home in users.parents:
+            # Libraries look for their settings and caches there. A trial is to start without.
+            if users.relative_to(home).parts[0].startswith(".") and not is_named:
+                return None
+            if users != path:  # An empty home has links to what is in the user's, and no more.
+                seen = [one for one in seen if not home.is_relative_to(one)]
+        for one in (users, real_path(users)):
+            is_the_users = is_shareable(one) and not is_of_the_system(one) and not is_common(one)
+            if is_the_users and os.path.exists(one) and not within(one, seen):
+                return Lack("see", _whole_tree_of(one))
+        return None
+
+    def _refused(self, path: Path) -> Lack | None:
+        """`path` is a file that the trial set out to change, or a folder whose entries it did."""
+        kind, users = self._kind_of(path), self._users_path(path)
+        if kind in ("kept", "own") or not _user_may_change(users):
+            return None
+        if kind == "view":
+            return self._foreign_part_of(path)
+        if kind == "image" and (is_of_the_system(users) or _is_temporary(users)):
+            return None
+        # An engine can give a folder a second name only if it is a copy.
+        has_second_name = self.in_container and real_path(users) != users
+        is_linked_data = users != path and within(path, self.originals)
+        if is_linked_data or has_second_name:
+            return Lack("copy", users)
+        around = [folder for folder in self.starting_points if users.is_relative_to(folder)]
+        return Lack("write", max(around, default=users))
+
+    def _foreign_part_of(self, path: Path) -> Lack | None:
+        """The outermost part that keeps an overlay from changing it."""
+        view = max(place for place in self.places if path.is_relative_to(place))
+        if view not in self.unprivileged_overlays:
+            return None
+        for part in reversed([one for one in (path, *path.parents) if view in one.parents]):
+            status = os.lstat(part)
+            if (status.st_uid, status.st_gid) != (os.getuid(), os.getgid()):
+                return Lack("copy", part)
+        return None
+
+    def _what_changes(self, path: Path) -> Path:
+        """The path itself, or its folder if it is yet to be made or is the top of a view."""
+        path = Path(os.path.normpath(path))
+        there = (one for one in (path, *path.parents) if os.path.lexists(one))
+        found = next(there, path)
+        return path.parent if self.places.get(path) == "view" else found
+
+    def _kind_of(self, path: Path) -> Kind:
+        around = [place for place in self.places if path.is_relative_to(place)]
+        return self.places[max(around)] if around else "closed"
+
+    def _users_path(self, path: Path) -> Path:
+        path, moved = Path(os.path.normpath(path)), {**self.originals, **self.stand_ins}
+        top = max((place for place in moved if path.is_relative_to(place)), default=None)
+        return moved[top] / path.relative_to(top) if top else path
+
+
+def _user_may_change(path: Path) -> bool:
+    """If not, the repro is refused on the host too."""
+    try:
+        return os.access(path, os.W_OK) or os.lstat(path).st_uid == os.getuid()
+    except (OSError, ValueError):
+        return False
+
+
+def _is_temporary(folder: Path) -> bool:
+    return is_common(folder) and folder != Path.home()
+
+
+def _whole_tree_of(path: Path) -> Path:
+    """So that one more trial is enough for all the files of a data set."""
+    while not (is_common(path.parent) or is_of_the_system(path.parent) or os.path.ismount(path)):
+        path = path.parent
+    return path
+
+
+def _last_lines(ending: Ending) -> list[str]:
+    streams = (ending.stdout, ending.stderr)
+    return [line[:2000] for text in streams for line in text.splitlines()[-_LAST_LINES:]]
+
+
+def _paths_in(line: str, request: Request) -> Iterator[Path]:
+    for quoted, bare in _PATH.findall(line.replace("\0", " ")):
+        yield request.folder / (quoted or bare.rstrip("."))

@@ -1,0 +1,222 @@
+"""Where a trial may write, and the record of the paths that it reached for.
+
+backends/access.py writes the rules and reads the record. watch_calls.py and watch_python.py ask
+here before each change to a file. A refusal is a PermissionError.
+"""
+
+import errno
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Set, Tuple
+
+MOST_LINKS = 40  # As in Linux.
+MOST_RECORDS = 100000
+BYTECODE = "__pycache__"
+# watch_python.py replaces these with functions that ask here first.
+plain_open, plain_link, plain_replace = os.open, os.link, os.replace
+plain_access, plain_listdir = os.access, os.listdir
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+class FileRules:
+    """Every path that is given to it is absolute."""
+
+    def __init__(self, file: str) -> None:
+        with open(file) as source:
+            rules = eval(source.read())  # To import json would hide a repro's own json.py.
+        self._places = sorted(rules["places"].items(), reverse=True)  # The innermost first.
+        self._originals = rules["originals"]
+        self._record_file = rules["record"]
+        self._recorded: "Set[Tuple[str, str]]" = set()
+
+    def opening(self, path: str, flags: int) -> None:
+        if not os.path.exists(path):
+            if flags & os.O_CREAT:
+                self._adding(self._resolve(path), may_be_reused=not flags & os.O_TRUNC)
+            return
+        writes = flags & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC) and not flags & os.O_EXCL
+        if writes and (os.path.isfile(path) or os.path.isdir(path)):  # Not a device or a pipe.
+            self._changing(self._resolve(path, empties=bool(flags & os.O_TRUNC)))
+
+    def creating(self, path: str) -> None:
+        if not os.path.lexists(path):
+            self._adding(self._resolve_entry(path), may_be_reused=True)
+
+    def removing(self, path: str) -> None:
+        if os.path.lexists(path):
+            self._replacing(self._resolve_entry(path))
+
+    def altering(self, path: str, follows_link: bool = True) -> None:
+        """Its length, mode, owner, times or attributes."""
+        if (os.path.exists if follows_link else os.path.lexists)(path):
+            self._changing(self._resolve(path) if follows_link else self._resolve_entry(path))
+
+    def renaming(self, source: str, target: str, may_move: bool = True) -> bool:
+        """Returns whether it has done the renaming itself."""
+        if not os.path.lexists(source):
+            return False
+        source, target = self._resolve_entry(source), self._resolve_entry(target)
+        self._replacing(source)
+        self._replacing(target)
+        if not may_move:
+            return False
+        try:
+            plain_replace(source, target)
+        except OSError as error:
+            # Two views are two file systems, where the host may have one. What is to be kept must
+            # not be moved to where it is thrown away.
+            is_lost = self._kind_of(source) == "kept" != self._kind_of(target)
+            if error.errno != errno.EXDEV or is_lost:
+                return False
+            _copy_over(source, target)
+            _remove(source)
+        return True
+
+    def linking(self, source: str, target: str) -> bool:
+        """Returns whether it has made the link itself, or a copy in its place."""
+        self.creating(target)
+        if not os.path.isfile(source) or os.path.lexists(target):
+            return False
+        if self._kind_of(os.path.realpath(source)) != "closed":  # A link would open it to writes.
+            try:
+                plain_link(source, target)
+                return True
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    return False
+        _copy_over(os.path.realpath(source), target)
+        return True
+
+    def looked_for(self, path: str) -> None:
+        if self._kind_of(path) != "kept" and not self._is_the_images_own(path):
+            self._record("see", path)
+
+    def _record(self, need: str, path: str) -> None:
+        is_enough = need == "see" and len(self._recorded) > MOST_RECORDS
+        if (need, path) in self._recorded or is_enough:
+            return
+        self._recorded.add((need, path))
+        try:
+            descriptor = plain_open(self._record_file, os.O_WRONLY | os.O_APPEND)
+            try:
+                os.write(descriptor, os.fsencode(need + " " + path) + b"\0")
+            finally:
+                os.close(descriptor)
+        except OSError:  # A process may outlive its trial's folder, or have become another user.
+            pass
+
+    def _kind_of(self, path: str) -> str:
+        kinds = (kind for place, kind in self._places if is_within(path, place))
+        return next(kinds, "closed")
+
+    def _adding(self, path: str, may_be_reused: bool) -> None:
+        folder = os.path.dirname(path)
+        if not os.path.isdir(folder):
+            self.looked_for(folder)
+            return
+        if may_be_reused and self._kind_of(folder) != "own":
+            self.looked_for(path)  # The host may have it already.
+        self._changing(folder, is_cache=BYTECODE in path)
+
+    def _replacing(self, path: str) -> None:
+        self._adding(path, may_be_reused=False)
+        if os.path.lexists(path):
+            self._changing(path)
+
+    def _changing(self, path: str, is_cache: bool = False) -> None:
+        kind = self._kind_of(path)
+        is_cache = is_cache or BYTECODE in path  # Python does as well without.
+        if kind not in ("kept", "own") and not is_cache and not self._is_the_images_own(path):
+            self._record("write", path)
+        if kind == "closed":
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
+
+    def _is_the_images_own(self, path: str) -> bool:
+        """As /opt/conda may be. A folder of that name on the host has nothing to do with it."""
+        if self._kind_of(path) != "image":
+            return False
+        while not plain_access(path, os.F_OK):
+            path = os.path.dirname(path)
+        if any(is_within(place, path) for place, _ in self._places):
+            return False  # It leads to a mount.
+        try:
+            return any(not name.startswith(".") for name in plain_listdir(path))
+        except OSError:
+            return True
+
+    def _resolve_entry(self, path: str) -> str:
+        """If it is a link, that is what changes."""
+        folder, name = os.path.split(path.rstrip(os.sep))
+        return os.path.normpath(os.path.join(self._resolve(folder or os.sep), name))
+
+    def _resolve(self, path: str, empties: bool = False, links: int = 0) -> str:
+        """As realpath. Large data is only linked into a view, and is copied here on the way."""
+        folder, name = os.path.split(path)
+        if folder == path:
+            return path
+        place = os.path.normpath(os.path.join(self._resolve(folder, links=links), name))
+        if not os.path.islink(place) or links > MOST_LINKS:
+            return place
+        target = os.path.join(os.path.dirname(place), os.readlink(place))
+        if is_within(place, "/proc") and not os.path.exists(target):
+            return place  # An open file that has no name.
+        stands_for_data = self._kind_of(place) == "view" and self._kind_of(target) == "closed"
+        is_ours = stands_for_data and any(is_within(target, one) for one in self._originals)
+        if is_ours and _copy_in(place, target, empties):
+            return place
+        return self._resolve(target, empties, links + 1)
+
+
+def _copy_in(link: str, original: str, empties: bool) -> bool:
+    """Puts a folder of links, or a copy of the file, in the link's place if the disk has room."""
+    import shutil
+
+    if os.path.isdir(original):
+        made = _name_beside(link)
+        os.mkdir(made)
+        for name in plain_listdir(original):
+            os.symlink(os.path.join(original, name), os.path.join(made, name))
+        os.unlink(link)
+        plain_replace(made, link)
+    elif not os.path.isfile(original):
+        return False
+    elif empties:
+        os.unlink(link)
+        open(link, "wb").close()
+        shutil.copymode(original, link)
+    elif 2 * os.path.getsize(original) < shutil.disk_usage(os.path.dirname(link)).free:
+        _copy_over(os.path.realpath(original), link)
+    else:
+        return False
+    return True
+
+
+def _copy_over(source: str, target: str) -> None:
+    """The target is replaced only once the copy is whole."""
+    import shutil
+
+    made = _name_beside(target)
+    try:
+        if os.path.isdir(source) and not os.path.islink(source):
+            shutil.copytree(source, made, symlinks=True)
+        else:
+            shutil.copy2(source, made, follow_symlinks=False)
+        plain_replace(made, target)
+    finally:
+        if os.path.lexists(made):
+            _remove(made)
+
+
+def _remove(path: str) -> None:
+    import shutil
+
+    (shutil.rmtree if os.path.isdir(path) and not os.path.islink(path) else os.unlink)(path)
+
+
+def _name_beside(path: str) -> str:
+    return os.path.join(os.path.dirname(path), ".torch-bisect-" + os.urandom(8).hex())

@@ -213,11 +213,12 @@ def test_a_shell_script_gets_a_view_of_each_folder_that_it_computes(machine):
 @ways(["venv-overlay", "venv-copy-user", "docker-overlay", "apptainer-copy"])
 def test_a_library_whose_error_names_no_path_gets_its_view_too(machine):
     source = f"""
-    import sqlite3
+    import socket, sqlite3
     folder = bytes.fromhex("{os.fsencode(machine.top).hex()}").decode()
     sqlite3.connect(folder + "/studies/optuna.db").execute("create table trials (id)")
+    socket.socket(socket.AF_UNIX).bind(folder + "/sockets/server")
     """
-    write_files({"r.py": source, "../studies/optuna.db": ""})
+    write_files({"r.py": source, "../studies/optuna.db": "", "../sockets/other": ""})
     machine.give_to_the_user()
     machine.run("r.py")
 

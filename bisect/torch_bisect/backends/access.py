@@ -42,6 +42,7 @@ class Lack:
 
     need: Literal["see", "write", "copy"]
     path: Path
+    entry: Path | None = field(default=None, compare=False)  # What it was about to make there.
 
 
 class LacksError(MachineError):
@@ -52,10 +53,13 @@ class LacksError(MachineError):
         self.lacks = lacks
 
     def __str__(self) -> str:
-        path = min(self.lacks, key=lambda lack: (lack.need == "see", lack.path)).path
+        lack = min(self.lacks, key=lambda one: (one.need == "see", one.path))
+        named = lack.entry or lack.path
         return (
-            f"The repro writes to {path}, and a trial cannot be given a throwaway view of that "
-            f"here. Nothing was changed. To let trials really write there, give --writable {path}"
+            f"The repro writes to {named}, and on this machine a trial cannot be given a throwaway "
+            "view of that. Nothing was changed. Have the repro write in its own folder, or give "
+            f"--writable {named if lack.path == lack.path.parent else lack.path} to let trials "
+            "change the real files there."
         )
 
 
@@ -77,6 +81,7 @@ class Access:
         rules = {
             "places": {str(place): kind for place, kind in self.places.items()},
             "originals": list(map(str, self.originals)),
+            "in_container": self.in_container,
             "record": str(scratch / "reached"),
         }
         (scratch / "reached").write_bytes(b"")
@@ -86,7 +91,7 @@ class Access:
             "TORCH_BISECT_WATCH_LOOKUPS": "1" if self.in_container or self.stand_ins else "",
         }
 
-    def check(self, request: Request, ending: Ending, is_watched: bool) -> None:
+    def check(self, request: Request, ending: Ending) -> None:
         """Raises an error if the trial may have ended as it did because of its view."""
         records = (request.scratch / "reached").read_bytes().split(b"\0")[:-1]
         reached = {os.fsdecode(record).partition(" ")[::2] for record in records}
@@ -98,14 +103,14 @@ class Access:
         for line in last_lines:
             if _SAYS_ABSENT.search(line):
                 lacks |= {self._unseen(path, is_named=True) for path in _paths_in(line, request)}
-            if _SAYS_REFUSED.search(line) and not is_watched:
+            if _SAYS_REFUSED.search(line):
                 lacks |= {self._refused(self._what_changes(p)) for p in _paths_in(line, request)}
         lacks -= {Lack("see", path) for path in request.visible}
         if found := frozenset(filter(None, lacks)):
             raise LacksError(found)
         for line in last_lines:
             is_unexplained = "Read-only file system" in line and not any(_paths_in(line, request))
-            if _SAYS_VIEW.search(line) or (is_unexplained and not is_watched):
+            if _SAYS_VIEW.search(line) or is_unexplained:
                 raise MachineError(
                     "The repro failed in a way that its throwaway view of your files may have "
                     "caused, so the trial does not count. To let trials really write to the folder "
@@ -131,8 +136,10 @@ class Access:
         return None
 
     def _refused(self, path: Path) -> Lack | None:
-        """`path` is a file that the trial set out to change, or a folder whose entries it did."""
-        kind, users = self._kind_of(path), self._users_path(path)
+        """`path` is what the trial set out to change or make, or a folder whose entries it did."""
+        kind, users, entry = self._kind_of(path), self._users_path(path), None
+        if kind == "closed" and not os.path.lexists(users):
+            users, entry = users.parent, users
         if kind in ("kept", "own") or not _user_may_change(users):
             return None
         if kind == "view":
@@ -141,11 +148,11 @@ class Access:
             return None
         # An engine can give a folder a second name only if it is a copy.
         has_second_name = self.in_container and real_path(users) != users
-        is_linked_data = users != path and within(path, self.originals)
+        is_linked_data = within(path, self.originals) and self._users_path(path) != path
         if is_linked_data or has_second_name:
-            return Lack("copy", users)
+            return Lack("copy", users, entry)
         around = [folder for folder in self.starting_points if users.is_relative_to(folder)]
-        return Lack("write", max(around, default=users))
+        return Lack("write", max(around, default=users), entry)
 
     def _foreign_part_of(self, path: Path) -> Lack | None:
         """The outermost part that keeps an overlay from changing it."""

@@ -18,7 +18,6 @@ from torch_bisect.backends.request import (
     StartError,
     Target,
     read_ending,
-    was_watched,
     write_request,
 )
 from torch_bisect.backends.variables import (
@@ -102,7 +101,7 @@ class Supervision:
             raise StartError(_NO_PYTHON)
         ending = read_ending(request.scratch, complaint)
         if request.timeout is not None:
-            access.check(request, ending, was_watched(request.scratch))
+            access.check(request, ending)
         return replace(ending, moved={str(at): str(root) for at, root in view.originals.items()})
 
     def _places_of_the_image(self) -> dict[Path, Kind]:

@@ -117,10 +117,5 @@ def read_ending(scratch: Path, complaint: str) -> Ending:
     )
 
 
-def was_watched(scratch: Path) -> bool:
-    """Whether the supervisor saw each system call with which the trial would change a file."""
-    return bool(json.loads((scratch / "result.json").read_text()).get("is_watched"))
-
-
 def _signal_name(number: int) -> str:
     return next((known.name for known in signal.Signals if known == number), f"signal {number}")

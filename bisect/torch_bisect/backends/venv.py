@@ -22,7 +22,7 @@ from torch_bisect.backends.files import (
 )
 from torch_bisect.backends.mounts import Bind, View, make_view
 from torch_bisect.backends.processes import run_supervisor, temporary_folder
-from torch_bisect.backends.request import Request, Target, read_ending, was_watched, write_request
+from torch_bisect.backends.request import Request, Target, read_ending, write_request
 from torch_bisect.backends.variables import SHADOWING, isolation, with_library_folders
 from torch_bisect.errors import UnconfinedError
 from torch_bisect.host.driver_files import driver_files
@@ -76,9 +76,8 @@ class VenvBackend:
         programs = (*target.folders, *_prefix(target), INCELL)
         view = make_view(request, programs, self._can_overlay, request.scratch)
         in_memory = [Bind(path, path, read_only=True) for path in _in_shared_memory()]
-        view = replace(view, mounts=in_memory).with_mounts(
-            [*view.mounts, Bind(temporary, temporary)]
-        )
+        opened = [Bind(path, path) for path in (*request.writable, temporary)]
+        view = replace(view, mounts=in_memory).with_mounts([*view.mounts, *opened])
         seen = [*view.roots, *request.visible]
         home = empty_home(request.scratch, view.roots, request.visible)
         access = Access(
@@ -185,7 +184,7 @@ class VenvBackend:
             raise _RefusedError(complaint)
         ending = read_ending(scratch, complaint)
         if request.timeout is not None:
-            access.check(request, ending, was_watched(scratch))
+            access.check(request, ending)
         return ending
 
     def _with_the_driver(self, request: Request) -> dict[str, str]:

@@ -29,8 +29,10 @@ class FileRules:
     def __init__(self, file: str) -> None:
         with open(file) as source:
             rules = eval(source.read())  # To import json would hide a repro's own json.py.
-        self._places = sorted(rules["places"].items(), reverse=True)  # The innermost first.
+        self._kinds = rules["places"]
+        self._places = sorted(self._kinds, reverse=True)  # The innermost first.
         self._originals = rules["originals"]
+        self._in_container = rules["in_container"]
         self._record_file = rules["record"]
         self._recorded: "Set[Tuple[str, str]]" = set()
 
@@ -63,13 +65,14 @@ class FileRules:
         source, target = self._resolve_entry(source), self._resolve_entry(target)
         self._replacing(source)
         self._replacing(target)
-        if not may_move:
+        is_plain = self._place_of(source) == self._place_of(target) and not os.path.isdir(source)
+        if is_plain or not may_move:
             return False
         try:
             plain_replace(source, target)
         except OSError as error:
-            # Two views are two file systems, where the host may have one. What is to be kept must
-            # not be moved to where it is thrown away.
+            # Two views are two file systems, and an overlay may not move a folder. What is to be
+            # kept must not be moved to where it is thrown away.
             is_lost = self._kind_of(source) == "kept" != self._kind_of(target)
             if error.errno != errno.EXDEV or is_lost:
                 return False
@@ -82,14 +85,17 @@ class FileRules:
         self.creating(target)
         if not os.path.isfile(source) or os.path.lexists(target):
             return False
-        if self._kind_of(os.path.realpath(source)) != "closed":  # A link would open it to writes.
+        source, target = os.path.realpath(source), self._resolve_entry(target)
+        if self._place_of(source) == self._place_of(target):
+            return False
+        if self._kind_of(source) != "closed":  # A link would open it to writes.
             try:
                 plain_link(source, target)
                 return True
             except OSError as error:
                 if error.errno != errno.EXDEV:
                     return False
-        _copy_over(os.path.realpath(source), target)
+        _copy_over(source, target)
         return True
 
     def looked_for(self, path: str) -> None:
@@ -111,8 +117,10 @@ class FileRules:
             pass
 
     def _kind_of(self, path: str) -> str:
-        kinds = (kind for place, kind in self._places if is_within(path, place))
-        return next(kinds, "closed")
+        return str(self._kinds.get(self._place_of(path), "closed"))
+
+    def _place_of(self, path: str) -> str:
+        return next((str(place) for place in self._places if is_within(path, place)), os.sep)
 
     def _adding(self, path: str, may_be_reused: bool) -> None:
         folder = os.path.dirname(path)
@@ -121,28 +129,30 @@ class FileRules:
             return
         if may_be_reused and self._kind_of(folder) != "own":
             self.looked_for(path)  # The host may have it already.
-        self._changing(folder, is_cache=BYTECODE in path)
+        self._changing(folder, path)
 
     def _replacing(self, path: str) -> None:
         self._adding(path, may_be_reused=False)
         if os.path.lexists(path):
             self._changing(path)
 
-    def _changing(self, path: str, is_cache: bool = False) -> None:
+    def _changing(self, path: str, entry: str = "") -> None:
+        """If `path` is a folder, `entry` is what changes in it."""
         kind = self._kind_of(path)
-        is_cache = is_cache or BYTECODE in path  # Python does as well without.
+        is_cache = BYTECODE in (entry or path)  # Python does as well without.
         if kind not in ("kept", "own") and not is_cache and not self._is_the_images_own(path):
-            self._record("write", path)
+            is_new = kind == "closed" and entry and not os.path.lexists(entry)
+            self._record("write", entry if is_new else path)
         if kind == "closed":
             raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
 
     def _is_the_images_own(self, path: str) -> bool:
         """As /opt/conda may be. A folder of that name on the host has nothing to do with it."""
-        if self._kind_of(path) != "image":
+        if not self._in_container or self._place_of(path) != os.sep:
             return False
         while not plain_access(path, os.F_OK):
             path = os.path.dirname(path)
-        if any(is_within(place, path) for place, _ in self._places):
+        if any(is_within(place, path) for place in self._places):
             return False  # It leads to a mount.
         try:
             return any(not name.startswith(".") for name in plain_listdir(path))

@@ -85,7 +85,7 @@ def end_tree(process: "subprocess.Popen[bytes]") -> None:
 
 
 def start(command: List[str]) -> Any:
-    """Returns its process, and whether its system calls are watched."""
+    """Where its system calls cannot be watched, hooks.py is told to guard what Python writes."""
     answers, typing = os.pipe()
     os.write(typing, b"\n" * EMPTY_ANSWERS)
     os.close(typing)
@@ -93,8 +93,7 @@ def start(command: List[str]) -> Any:
     def start_process(is_watched: bool) -> Any:
         variables = dict(os.environ, TORCH_BISECT_GUARD_WRITES="" if is_watched else "1")
         streams: Any = {"stdin": answers, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        process = subprocess.Popen(command, env=variables, start_new_session=True, **streams)
-        return process, is_watched
+        return subprocess.Popen(command, env=variables, start_new_session=True, **streams)
 
     if sys.platform != "linux":
         return start_process(is_watched=False)
@@ -122,7 +121,7 @@ def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     started = time.monotonic()
-    process, is_watched = start(command)
+    process = start(command)
     assert process.stdout
     assert process.stderr
     output = {
@@ -142,7 +141,7 @@ def supervise(folder: str, command: List[str], timeout: float) -> Dict[str, Any]
         sys.exit("stopped from outside")
     for name, capture in output.items():
         capture.save(os.path.join(folder, name))
-    return {"seconds": seconds, "status": status, "is_watched": is_watched}
+    return {"seconds": seconds, "status": status}
 
 
 def hand_over(command: List[str]) -> Dict[str, Any]:

@@ -5,6 +5,7 @@ that is open already, are not watched and cost nothing. It guards against accide
 """
 
 import ctypes
+import errno
 import fcntl
 import os
 import re
@@ -37,6 +38,7 @@ CALLS = {
     "mkdirat": Call(258, 34, "create", [AT_FIRST]),
     "mknod": Call(133, None, "create", [FIRST]),
     "mknodat": Call(259, 33, "create", [AT_FIRST]),
+    "bind": Call(49, 200, "bind", [SECOND]),
     "symlink": Call(88, None, "create", [SECOND]),
     "symlinkat": Call(266, 36, "create", [AT_SECOND]),
     "link": Call(86, None, "link", [FIRST, SECOND]),
@@ -71,6 +73,7 @@ CALLS = {
 MACHINES = {"x86_64": (0xC000003E, 317), "aarch64": (0xC00000B7, 277)}
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 AT_FDCWD, AT_SYMLINK_NOFOLLOW, LONGEST_PATH = -100, 0x100, 4096
+UNIX_FAMILY = struct.pack("=H", 1)
 # From linux/filter.h and linux/seccomp.h.
 LOAD, IF_EQUAL, IF_ANY_BIT, RETURN = 0x20, 0x15, 0x45, 0x06
 ALLOW, NOTIFY = 0x7FFF0000, 0x7FC00000
@@ -160,14 +163,16 @@ def answer_calls(listener: int, rules: Any) -> None:
 def answer_to(call: Call, process: int, arguments: List[int], rules: Any) -> Tuple[int, int]:
     """The error that the call ends with, or else whether the kernel is to carry it out."""
     try:
-        paths = [path_at(place, process, arguments) for place in call.places]
+        paths = [path_at(place, process, arguments, call.action) for place in call.places]
     except (OSError, OverflowError):
         return 0, GO_ON  # The kernel will find the fault in it too.
     try:
         flags = None if call.flags is None else arguments[call.flags] & 0xFFFFFFFF
         return 0, 0 if put_to_rules(call.action, paths, flags, rules) else GO_ON
     except OSError as error:
-        return error.errno or 1, 0
+        return error.errno or errno.EIO, 0
+    except RecursionError:
+        return errno.ELOOP, 0
 
 
 def put_to_rules(action: str, paths: List[str], flags: Optional[int], rules: Any) -> bool:
@@ -178,7 +183,7 @@ def put_to_rules(action: str, paths: List[str], flags: Optional[int], rules: Any
         return bool(rules.linking(*paths))
     if action == "open":
         rules.opening(*paths, os.O_WRONLY | os.O_CREAT | os.O_TRUNC if flags is None else flags)
-    elif action == "create":
+    elif action in ("create", "bind"):
         rules.creating(*paths)
     elif action == "remove":
         rules.removing(*paths)
@@ -187,13 +192,15 @@ def put_to_rules(action: str, paths: List[str], flags: Optional[int], rules: Any
     return False
 
 
-def path_at(place: Place, process: int, arguments: List[int]) -> str:
+def path_at(place: Place, process: int, arguments: List[int], action: str) -> str:
     """The whole path, as this process can use it."""
     folder_argument, name_argument = place
     name, its = "", f"/proc/{process}"
     if name_argument is not None and arguments[name_argument]:
         with open(f"{its}/mem", "rb", buffering=0) as memory:
             read = os.pread(memory.fileno(), LONGEST_PATH, arguments[name_argument])
+        if action == "bind":  # Only a Unix socket's address has a path, after its family.
+            read = read[2 : arguments[2] & 0xFF] if read.startswith(UNIX_FAMILY) else b""
         name = os.fsdecode(read.partition(b"\0")[0])
     if name.startswith("/"):
         return re.sub(r"^/(proc/(thread-)?self|dev(?=/fd/))(?=/)", its, name)

@@ -12,6 +12,7 @@ from typing import Any
 
 from torch_bisect.backends.access import Lack, LacksError
 from torch_bisect.backends.choose import Backends
+from torch_bisect.backends.files import roots_of
 from torch_bisect.backends.request import Request, StartError, Stopper, Target
 from torch_bisect.environments.bytecode import keep_bytecode
 from torch_bisect.environments.store import Store
@@ -99,7 +100,8 @@ class Bench:
         while True:
             granted = frozenset(self.backends.granted)
             try:
-                return self._try_once(cell, target, words, timeout, granted)
+                ending = self._try_once(cell, target, words, timeout, granted)
+                return replace(ending, notes=_about_granted(granted))
             except LacksError as error:
                 if error.lacks <= granted or tries == _MOST_TRIES:
                     raise
@@ -172,6 +174,13 @@ class Bench:
                 compiled=compiled,
             )
         return _rewritten(ending, {str(derived): str(repro.path), **ending.moved})
+
+
+def _about_granted(granted: frozenset[Lack]) -> tuple[str, ...]:
+    written = roots_of((lack.path for lack in granted if lack.need != "see"), ())
+    return tuple(
+        f"The repro writes in {folder}, so trials get a throwaway view of it." for folder in written
+    )
 
 
 @contextmanager

@@ -42,9 +42,8 @@ def start_engine(engine, saved_image, monkeypatch):
         def start(*wrapper, **variables):
             folder = stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp"))
             variables = {**os.environ, **variables, "TORCH_BISECT_ENGINE_DIR": folder}
-            quietly = {"env": variables, "check": True, "capture_output": True}
-            stack.callback(subprocess.run, [SCRIPT, "stop"], **quietly)
-            subprocess.run([*wrapper, SCRIPT, "empty"], **quietly)
+            stack.callback(subprocess.run, [SCRIPT, "stop"], env=variables, check=True)
+            subprocess.run([*wrapper, SCRIPT, "empty"], env=variables, check=True)
             monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/sock")
             client = stack.enter_context(closing(connect(timeout=300)))
             with saved_image.open("rb") as file:
@@ -83,6 +82,8 @@ def test_with_nvidias_toolkit(start_engine, stand_in, monkeypatch):
 
 
 def test_rootless(start_engine, tmp_path):
+    if not shutil.which("rootlesskit-docker-proxy"):
+        missing("rootlesskit, without which a rootless engine does not start")
     write_files({"old/checkpoint": "1"})
     names = ("ROOTLESSKIT_STATE_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR")
     own = tempfile.mkdtemp(dir=tmp_path.parent)  # It holds sockets, so its path must be short.

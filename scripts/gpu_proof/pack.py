@@ -26,8 +26,8 @@ from torch_bisect.errors import FatalError
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PART_BYTES = 58 * 10**6
-PRODUCT = ("LICENSE", "Makefile", "README.md", "pyproject.toml", "bisect", "images", "matrices")
-SCRIPTS = ("scripts/make.py", "scripts/gpu_proof")
+PRODUCT = ("LICENSE", "README.md", "pyproject.toml", "bisect", "examples", "images", "matrices")
+SCRIPTS = ("Makefile", "scripts/make.py", "scripts/gpu_proof")
 # To install the product with, and for a torch that was installed without it.
 ALSO_NEEDED = ("editables", "hatchling", "pip", "setuptools")
 OLDEST_GLIBC = "2.28"

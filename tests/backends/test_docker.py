@@ -89,11 +89,16 @@ def test_a_container_that_never_ends_is_given_up_on(engine, tmp_path, monkeypatc
     assert not ours(engine)
 
 
-def test_the_environment_is_read_only_and_named_files_are_there(engine, one_build, tmp_path):
+def test_the_environment_is_not_changed_and_named_files_are_there(
+    engine, one_build, real_torch, tmp_path
+):
     (tmp_path / "data.txt").write_text("rows")
-    Path("r.py").write_text("import sys, torch; open(sys.argv[1]); open(torch.__file__, 'a')")
+    source = "import sys, torch; open(sys.argv[1]); open(torch.__file__, 'a').write('#')"
+    Path("r.py").write_text(source)
     report = cli_json("run", "r.py", *BUILD, "--deterministic", "--", tmp_path / "data.txt")
-    assert "Read-only file system" in report["trials"][0]["symptom"]
+    assert report["verdict"] == "always_passes"
+    assert any("site-packages/torch, so trials get a throwaway view" in n for n in report["notes"])
+    assert real_torch.is_unchanged()
 
 
 def test_the_repro_runs_under_the_callers_ids(engine, tmp_path, monkeypatch):

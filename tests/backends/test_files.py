@@ -3,6 +3,7 @@
 import functools
 import http.server
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -11,15 +12,13 @@ from pathlib import Path
 import pytest
 
 from support.kernels import lacking
-from support.tools import Quiet, cli, cli_json, state_of, write_files
+from support.tools import ROOT, Quiet, cli, cli_json, state_of, write_files
 from torch_bisect.backends.choose import BackendName, open_backends
 from torch_bisect.backends.copies import sort_files
 from torch_bisect.backends.request import Request, Target
 from torch_bisect.environments.weights import borrow_weights
 from torch_bisect.host.gpus import Host
 from torch_bisect.matrix.cells import Cell
-from torch_bisect.repros.consent import has_consent
-from torch_bisect.resources import shipped
 
 # Podman and Apptainer have only copies.
 WAYS = pytest.mark.parametrize(
@@ -40,7 +39,7 @@ marks = [Path(top, "mark") for top in (here, Path.home(), tempfile.gettempdir(),
 assert not [mark for mark in marks if mark.exists()]
 assert [Path(name).read_text() for name in ("kept.txt", "old/a", "linked/rows")] == ["1", "2", "3"]
 assert Path("~/sets/rows").expanduser().read_text() + Path(sys.argv[1], "rows").read_text() == "45"
-assert os.path.getsize("data/huge.bin") == 10**11 and len(list(Path().rglob("[0-9]*"))) == 2100
+assert os.path.getsize("data/huge.bin") == 10**11 and 2100 in (len(x[2]) for x in os.walk("."))
 for mark in [*marks, Path("kept.txt"), Path("linked/rows"), Path("data/index"), here / "helper.py"]:
     mark.write_text("changed")
 shutil.rmtree("old")
@@ -164,10 +163,10 @@ def test_torch_save_is_guarded_where_the_kernel_guards_nothing(two_cells, tmp_pa
 
 def test_a_bundled_example_needs_no_consent(two_cells):
     bare = lacking(sys.executable, "mounts", "landlock", "watching")
-    example = shipped("examples") / "mish.py"
-    assert has_consent(example.parent, example)
-    assert not has_consent(Path.cwd(), Path.cwd() / "mish.py")
-    cli("gpu-check", *two_cells[:4], through=bare)
+    shutil.copy(ROOT / "examples/mish.py", ".")
+    assert cli_json("run", "mish.py", *two_cells, through=bare)["verdict"] == "always_passes"
+    write_files({"mish.py": Path("mish.py").read_text() + "print('edited')"})
+    assert "--allow-unconfined" in cli("run", "mish.py", *two_cells, through=bare, status=2).stderr
 
 
 def test_a_folder_with_many_files_is_linked_whole_unless_it_holds_the_repro(folder):

@@ -11,7 +11,7 @@ def test_make_bisect_sets_itself_up_and_takes_names_as_text(planted, folder):
     planted("assert n < 1 or sys.argv[1:] != ['a b']", 2)
     for name in ("Makefile", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
-    for name in ("bisect", "images", "matrices", "scripts"):
+    for name in ("bisect", "examples", "images", "matrices", "scripts"):
         shutil.copytree(ROOT / name, folder / name)
     Path("repro.py").rename(name := "it's $(shell touch x) `touch y`; é#.py")
     variables = [f"REPRO={name}", "MATRIX=matrix.yaml", "GOOD=c0", "BAD=c1"]

@@ -2,19 +2,31 @@
 
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 
+from torch_bisect.repros.repro import Repro
 from torch_bisect.resources import INCELL, shipped
 
 VARIABLE = "TORCH_BISECT_ALLOW_UNCONFINED"
 
 
-def has_consent(project: Path, repro_file: Path) -> bool:
-    """Our own examples and checks need none."""
-    is_ours = any(repro_file.is_relative_to(own) for own in (INCELL, shipped("examples")))
-    return is_ours or os.environ.get(VARIABLE) == "1" or _mark_of(project).exists()
+def has_consent(repro: Repro) -> bool:
+    is_given = os.environ.get(VARIABLE) == "1" or _mark_of(repro.project[-1]).exists()
+    return is_given or _is_bundled(repro)
+
+
+def _is_bundled(repro: Repro) -> bool:
+    """Our own examples and checks need no consent, wherever they have been copied to."""
+    return repro.kind == "script" and _bundled_code().issuperset(repro.sources().values())
+
+
+@cache
+def _bundled_code() -> set[bytes]:
+    files = (*shipped("examples").rglob("*.py"), INCELL / "gpu_check.py")
+    return {file.read_bytes() for file in files}
 
 
 def remember_consent(project: Path) -> Path:

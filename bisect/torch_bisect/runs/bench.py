@@ -155,7 +155,7 @@ class Bench:
                 (self.store.root,),
                 self.stopper,
                 tuple(granted_to("copy")),
-                places.may_run_unconfined or has_consent(repro.project[-1], repro.path),
+                places.may_run_unconfined or has_consent(repro),
             )
             ending = backend.execute(target, request)
             if timeout and ending.status != 0 and shutil.disk_usage(scratch).free < _FULL_DISK:

@@ -15,6 +15,7 @@ from pathlib import Path
 from string import ascii_lowercase
 from urllib.parse import quote
 
+from torch_bisect.runs.masking.finder import SecretFinder
 from torch_bisect.runs.masking.values import (
     SHORTEST,
     Secret,
@@ -53,6 +54,7 @@ class Masker:
             for one in dict.fromkeys(usable)
             for n, spelling in enumerate(_spellings(one.value))
         ]
+        self._finder = SecretFinder(self._secrets)
         for secret in sorted(self._secrets, key=lambda one: not one.variable):
             self._tag(secret.value, secret.variable)
         known = {self._letters(value, _OF_THE_VALUE) for value in self._tags}
@@ -80,22 +82,26 @@ class Masker:
 
     def in_file(self, text: str, names: Collection[str] = ()) -> str:
         """For a file of the user's, which has to stay usable. `names` are those of its code."""
-        certain = (secret for secret in self._secrets if not secret.is_doubtful)
-        spans = (*_places_of(certain, text), *secrets_in(text))
+        certain = (span for secret, span in self._finder.places_in(text) if not secret.is_doubtful)
+        spans = (*certain, *secrets_in(text))
         spans = tuple(span for span in spans if not _is_made_of(text[slice(*span)], names))
         return without_tags(self._replace(text, spans))
 
     def in_addresses(self, text: str) -> str:
         """For a lock or a requirement, whose names, versions and hashes have to stay exact."""
-        tokens = (one for one in self._secrets if one.is_in_address and not one.is_doubtful)
-        return self._replace(text, (*_places_of(tokens, text), *secrets_in_addresses(text)))
+        tokens = (
+            span
+            for secret, span in self._finder.places_in(text)
+            if secret.is_in_address and not secret.is_doubtful
+        )
+        return self._replace(text, (*tokens, *secrets_in_addresses(text)))
 
     def restored(self, text: str) -> str:
         """With each secret that this process knows put back. The other masks stay."""
         return ANY_MASK.sub(lambda mask: self._values.get(mask["tag"], mask[0]), text)
 
     def _all_in(self, text: str) -> Iterator[Span]:
-        yield from _places_of(self._secrets, text)
+        yield from (span for _, span in self._finder.places_in(text))
         yield from _cut_pieces_of(self._secrets, text)
         yield from secrets_in(text)
         # What an earlier process masked is masked again, although its variable is now unset.
@@ -167,17 +173,6 @@ def _spellings(value: str) -> list[str]:
         " ".join(value.split()),
     )
     return [one for one in dict.fromkeys((value, *others)) if len(one) >= SHORTEST]
-
-
-def _places_of(secrets: Iterable[Secret], text: str) -> Iterator[Span]:
-    for secret in secrets:
-        if secret.value in text:
-            pattern = re.escape(secret.value)
-            # An ordinary word is left alone inside a longer name, a number or a path.
-            whole = (
-                rf"(?<![\w/])(?<!\d\.){pattern}(?![\w/]|\.\w)" if secret.is_doubtful else pattern
-            )
-            yield from (found.span() for found in re.finditer(whole, text))
 
 
 def _cut_pieces_of(secrets: Sequence[Secret], text: str) -> Iterator[Span]:

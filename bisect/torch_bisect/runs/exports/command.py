@@ -36,7 +36,7 @@ class Command:
         needs += [
             f"{name} as in the run" for name, value in self.variables.items() if value is None
         ]
-        note = f"The export holds no secret. Before you run it, set {', and '.join(needs)}."
+        note = f"Secret values were left out. Before you run it, set {', and '.join(needs)}."
         return [note] if needs else []
 
     def in_full(self) -> list[str] | None:

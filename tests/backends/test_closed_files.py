@@ -276,6 +276,13 @@ def test_linked_data_keeps_its_mode_and_a_link_to_itself_does_no_harm(machine):
     machine.run("r.py")
 
 
+@ways(["venv-copy", "venv-landlock"])
+def test_data_that_the_disk_has_no_room_to_copy_stops_the_run(machine):
+    write_files({"r.py": "open('huge', 'a')", "huge": ""})
+    os.truncate("huge", shutil.disk_usage(".").total)
+    assert f"give --writable {machine.top}/project/huge" in machine.run("r.py", status=3)
+
+
 @ways(["venv-landlock", "venv-bare"])
 def test_with_no_view_to_give_the_run_stops_and_names_the_path_and_the_option(machine):
     source = f"open(bytes.fromhex('{os.fsencode(machine.top).hex()}') + b'/out/a', 'w')"

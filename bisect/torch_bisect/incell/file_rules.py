@@ -199,7 +199,7 @@ def _copy_in(link: str, original: str, empties: bool) -> bool:
         os.unlink(link)
         open(link, "wb").close()
         shutil.copymode(original, link)
-    elif 2 * os.path.getsize(original) < shutil.disk_usage(os.path.dirname(link)).free:
+    elif _has_room(original, link):
         _copy_over(os.path.realpath(original), link)
     else:
         return False
@@ -210,16 +210,28 @@ def _copy_over(source: str, target: str) -> None:
     """The target is replaced only once the copy is whole."""
     import shutil
 
+    def copy_file(one: str, other: str) -> None:
+        if not os.path.islink(one) and not _has_room(one, other):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        shutil.copy2(one, other, follow_symlinks=False)
+
     made = _name_beside(target)
     try:
         if os.path.isdir(source) and not os.path.islink(source):
-            shutil.copytree(source, made, symlinks=True)
+            shutil.copytree(source, made, symlinks=True, copy_function=copy_file)
         else:
-            shutil.copy2(source, made, follow_symlinks=False)
+            copy_file(source, made)
         plain_replace(made, target)
     finally:
         if os.path.lexists(made):
             _remove(made)
+
+
+def _has_room(file: str, target: str) -> bool:
+    """The disk is the user's too, so no copy takes more than half of what is free."""
+    import shutil
+
+    return 2 * os.path.getsize(file) < shutil.disk_usage(os.path.dirname(target)).free
 
 
 def _remove(path: str) -> None:

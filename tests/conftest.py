@@ -87,6 +87,7 @@ def _own_store(dead_address):
         # A blank value overrides pip's files, whose wheels would otherwise be used first.
         patch.setenv("PIP_EXTRA_INDEX_URL", " ")
         patch.setenv("PIP_FIND_LINKS", " ")
+        patch.setenv("PIP_CONSTRAINT", " ")
         yield Store.from_settings()
 
 

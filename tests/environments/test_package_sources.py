@@ -48,6 +48,21 @@ WAYS_TO_NAME_A_SOURCE = {
     },
     "Poetry's address": {P: f"{IN_POETRY}{{url = '$WHEEL'}}"},
     "a notebook": {"n.ipynb": notebook("!pip install -qi $PRIVATE mine", "%pip install other")},
+    "a notebook's variable": {
+        "n.ipynb": notebook("%env PIP_EXTRA_INDEX_URL=$PRIVATE", "!pip install mine other")
+    },
+    "a notebook's code": {
+        "n.ipynb": notebook("os.environ['UV_INDEX_URL'] = '$PRIVATE'\n!uv pip install mine")
+    },
+    "a notebook's pip config": {
+        "n.ipynb": notebook("!pip config set global.find-links wheels", "%pip install mine")
+    },
+    "PIP_CONSTRAINT": {R: "mine", "PIP_CONSTRAINT": "c.txt", "c.txt": "-f wheels\ntorch==1.0"},
+    "UV_CONSTRAINT": {
+        R: "mine",
+        "UV_CONSTRAINT": "c.txt",
+        "c.txt": "mine @ $WHEEL\nunused @ file:///gone/unused-1.0-py3-none-any.whl",
+    },
     "PIP_NO_INDEX": {R: "mine", "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "wheels"},
     "PIP_INDEX_URL beside uv's": {R: "mine", "PIP_INDEX_URL": "$PRIVATE"},
     "pip.conf": {
@@ -106,6 +121,11 @@ def test_a_version_that_the_source_lacks_is_not_sought_in_public(
         ({P: f"{PROJECT}[tool.uv.sources]\nmine = {{path = 'gone'}}"}, "which does not exist"),
         ({P: f"{PROJECT}[tool.uv]\nindex = 3"}, "not laid out"),
         ({"n.ipynb": notebook("!pip install -f ${UNSET} mine")}, "needs the variable UNSET"),
+        (
+            {"n.ipynb": notebook("os.environ['PIP_INDEX_URL'] = address", "!pip install mine")},
+            "address does not exist",
+        ),
+        ({R: "mine", "PIP_CONSTRAINT": "$PRIVATE/c.txt"}, "includes a file from the web"),
     ],
 )
 def test_a_source_that_cannot_be_honoured_is_refused(project, lock_of, public, files, said):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 
 from torch_bisect.environments.credentials import expand_variables, stripped
+from torch_bisect.environments.declared import sources_in_constraints
 from torch_bisect.environments.index import Wheel, pypi_wheels, usable_wheels
 from torch_bisect.environments.requirements import is_added_by_us, is_torchs_family, name_of
 from torch_bisect.environments.settings import read_settings
@@ -20,6 +21,7 @@ def sources_for(packages: Collection[str], declared: PackageSources) -> PackageS
     # pip's sources, and a project's, are often dead or stale where only torch is wanted.
     if not all(is_added_by_us(name_of(package)) for package in packages):
         sources = declared + sources + settings.pip_sources
+        sources += sources_in_constraints(settings.constraint_files)
     indexes = [index for index in sources.indexes if index.is_flat or not sources.flat_only]
     own = [index for index in indexes if not _is_at(index, settings.index)]
     names_public = own != indexes or any(_is_at(index, None) for index in own)

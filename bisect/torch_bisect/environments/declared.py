@@ -38,6 +38,7 @@ _MOST_FILES, _MOST_LINES = 100, 5000
 _INLINE = re.compile(r"(?m)^# /// script\r?\n((?:#(?! /// script)(?: .*|\r)?\n)+?)# ///\r?$")
 _INCLUSION = re.compile(r"(-r|--requirement|-c|--constraint)s?\b[\s=]*(.+)|(-r|-c)(.+)")
 _OPTION = re.compile(r"-[if]|--(?!editable)[\w-]+")
+_SETTING = Path("PIP_CONSTRAINT or UV_CONSTRAINT")  # What an error names in place of a file.
 _HASH = re.compile(r"\s--hash[= ] *(\S+)")
 
 
@@ -73,6 +74,13 @@ def read_inline(source: str, path: Path) -> Needs | None:
     return reader.finish(needs, path.name)
 
 
+def sources_in_constraints(files: Iterable[str]) -> PackageSources:
+    """These files bind every project on a machine, so a wheel in them may well be long gone."""
+    reader = _Reader(checks_wheels=False)
+    found = (reader.line(f"-c {file}", _SETTING, ()) for file in files)
+    return sum(found, Needs()).sources
+
+
 def with_sources_of_project(needs: Needs, path: Path) -> Needs:
     """A pyproject.toml says where a package comes from, whichever file asks for the package."""
     reader, before = _Reader(), set(needs.packages)
@@ -88,7 +96,8 @@ def without_own_projects(needs: Needs) -> Needs:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, checks_wheels: bool = True) -> None:
+        self._checks_wheels = checks_wheels
         self._aside: list[str] = []
         self._files = 0
         self._projects: set[tuple[Path, frozenset[str]]] = set()
@@ -140,7 +149,8 @@ class _Reader:
         is_path = local and (is_editable or line.startswith((".", "file:")) or "/" in local[1])
         if local and is_path and os.path.isdir(folder := path.parent / local[1]):
             return self._folder(folder.resolve(), re.findall(r"[\w.-]+", local[2] or ""))
-        requirement = requirement_in(_without_build_folder(line, path), path)
+        line = _without_build_folder(line, path) if self._checks_wheels else line
+        requirement = requirement_in(line, path)
         hashed = (Hashed(requirement, hashes),) if hashes else ()
         return Needs((requirement,), sources=PackageSources(hashed=hashed))
 

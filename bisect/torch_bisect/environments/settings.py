@@ -25,7 +25,7 @@ else:
 
 _ACTIVE_ENVIRONMENTS = ("CONDA_PREFIX", "VIRTUAL_ENV")
 _PIP_KEYS = (
-    *("index-url", "extra-index-url", "find-links", "no-index"),
+    *("index-url", "extra-index-url", "find-links", "no-index", "constraint"),
     *("cert", "keyring-provider", "proxy", "trusted-host"),
 )
 
@@ -35,6 +35,7 @@ class Settings:
     index: str | None  # In place of PyPI, with its credentials.
     uv_sources: PackageSources
     pip_sources: PackageSources
+    constraint_files: tuple[str, ...]  # They may name sources too.
     proxy: str | None  # Only one that no standard variable names.
     certificates: str | None
     insecure_hosts: tuple[str, ...]
@@ -78,6 +79,7 @@ def read_settings() -> Settings:
         index=put_back(index.address) if index else None,
         uv_sources=uv_sources,
         pip_sources=pip_sources,
+        constraint_files=(*get("UV_CONSTRAINT", "").split(), *pip["constraint"].split()),
         proxy=None if has_proxy else uv.get("https-proxy") or pip["proxy"],
         certificates=get("SSL_CERT_FILE") or pip["cert"] or get("REQUESTS_CA_BUNDLE"),
         insecure_hosts=(*uv_sources.insecure_hosts, *pip["trusted-host"].split()),

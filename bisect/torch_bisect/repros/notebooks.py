@@ -5,7 +5,7 @@ import json
 import re
 import shlex
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -28,12 +28,20 @@ _NAMES_A_FILE = ("-r", "--requirement", "-e", "--editable", "-c", "--constraint"
 _NAMES_A_SOURCE = re.compile(
     r"-[fi]|--((default-|extra-)?index(-url)?|find-links|trusted-host|allow-insecure-host)"
 )
+# With %env, os.environ or pip's own command, a notebook can also name a source in the settings.
+_SETS_A_SOURCE = re.compile(
+    r"(?:\b(?:PIP|UV)_|\bconfig (?:--\w+ )?set (?:--\w+ )?\w+\.)"
+    r"(?P<key>(?:extra[_-]|default_)?index(?:[_-]url)?|find[_-]links|no[_-]index)"
+    r"""(?:['"]\]? *[=,:](?!=)| *=| ) *(?:f?(['"])(?P<quoted>.*?)\2|(?P<bare>[^\s'"]+))""",
+    re.IGNORECASE,
+)
 _TAKES_A_VALUE = re.compile(r"-t|--((no|only)-binary|target|proxy|cert|index-strategy)")
 
 
 def read_notebook(path: Path, arguments: tuple[str, ...], cwd: Path) -> Repro:
     parts: list[str] = []
     packages: list[str] = []
+    settings: list[str] = []
     for number, cell in enumerate(_cells(path), 1):
         tags = cell.get("metadata", {}).get("tags", ())
         if cell["cell_type"] != "code" or "skip-execution" in tags or not cell["source"].strip():
@@ -42,7 +50,8 @@ def read_notebook(path: Path, arguments: tuple[str, ...], cwd: Path) -> Repro:
         if "raises-exception" in tags:
             code = f"try: exec({code!r})\nexcept Exception: pass\n"
         parts.append(f"{CELL_MARK.format(number)}\n{code}")
-        packages += _installed_by(cell["source"])
+        settings += _sources_set_by(cell["source"])
+        packages += _installed_by(cell["source"], settings)
     if not parts:
         raise BadInputError(f"The notebook {path.name} has no code to run.")
     code = "\n".join(parts)
@@ -92,13 +101,24 @@ def _as_python(source: str) -> str:
     return "\n" * skipped + re.sub(r"(?m)^(# In\[\d+\]:)$", r"\1 ", rest).rstrip() + "\n"
 
 
-def _installed_by(source: str) -> Iterator[str]:
+def _sources_set_by(source: str) -> Iterator[str]:
+    """As options of pip's. A computed address is no source that exists, so it stops the run."""
+    for found in _SETS_A_SOURCE.finditer(re.sub(r"(?m)^[ \t]*#.*", "", source)):
+        option = f"--{found['key'].lower().replace('_', '-')}"
+        values = (found["quoted"] or found["bare"] or "").split()
+        if option != "--no-index":
+            yield from (f"{option}={value}" for value in values)
+        elif values and values[0].lower() not in ("0", "false", "no", "off"):
+            yield option
+
+
+def _installed_by(source: str, settings: Sequence[str]) -> Iterator[str]:
     """Each as a line of a requirements file. Its command's package sources follow " -- "."""
     lines = source.replace("\\\n", " ").split("\n")
     for install in filter(None, map(_PIP_INSTALL.match, lines)):
         with suppress(ValueError):
             command = re.split(r"\s(?:&&|\|\|?|[12&]?>\s*[/&]|>+\s|#)|;\s", f" {install[1]}")[0]
-            words, wanted, sources = iter(shlex.split(command)), [], []
+            words, wanted, sources = iter(shlex.split(command)), [], [*settings]
             for given in words:
                 word = re.sub(r"^-[qUv]+(?=[cefir]$)", "-", given)  # As in -qr requirements.txt.
                 if word in _NAMES_A_FILE:

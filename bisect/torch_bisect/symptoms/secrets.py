@@ -39,6 +39,11 @@ _REST_OF_A_VALUE = {
     _UNQUOTED: re.compile(r"[\w.~+/=@!#%^*$-]*"),
 }
 _A_MEASURE = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?[a-z/%]{0,4}")  # As in "time/token: 1.25ms".
+# The library below lacks these, most of which belong to machine learning.
+PREFIXED_KEY = (
+    r"hf_[A-Za-z0-9]{20,}|(?:gh[opsur]|github_pat|wandb_v1)_\w{20,}"
+    r"|(?:glpat|nvapi|sk)-[\w-]{20,}|AIza[\w-]{30,}|pypi-[\w-]{40,}"
+)
 # In each, the one group is the secret.
 _IN_AN_ADDRESS = (
     # Under SSH, what stands before the @ is only an account's name.
@@ -52,11 +57,7 @@ _IN_TEXT = (
     re.compile(r"login\(\s*(?:key *= *)?['\"]([^'\"\n]{8,})['\"]"),
     re.compile(r"https://[^\s'\"]{0,200}hooks?\b[^\s'\"]{0,200}/([\w-]{20,})(?![\w./-])"),
     re.compile(r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*KEY-----|\Z))"),
-    # The library below lacks these, most of which belong to machine learning.
-    re.compile(
-        r"\b(hf_[A-Za-z0-9]{20,}|(?:gh[opsur]|github_pat|wandb_v1)_\w{20,}"
-        r"|(?:glpat|nvapi|sk)-[\w-]{20,}|AIza[\w-]{30,}|pypi-[\w-]{40,})"
-    ),
+    re.compile(rf"\b({PREFIXED_KEY})"),
 )
 # The modules of detect-secrets whose patterns need no name beside the secret.
 _VENDORS = (

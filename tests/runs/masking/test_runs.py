@@ -1,6 +1,7 @@
 """A run judges what the repro really printed, and no secret is in anything that it leaves."""
 
 import json
+import pickle
 import shutil
 import subprocess
 import venv
@@ -26,13 +27,16 @@ FORMATS = ("text", "json", "markdown", "html")
 PLACES = (
     *("argument", "wandb", "setting", "GH_PAT", "MYSQL_PWD", "ANYTHING", "hook", "account"),
     *("PGPASSWORD", "dotenv", "index", "module", "private", "ignored", "unnamed", "named"),
+    "checkpoint",
 )
 SECRETS = {place: made_up(place) for place in PLACES}
+HUB_TOKEN = "hf_" + "aB3dE6gH9j" * 3
 REPRO = """
 import os, sys, helper, private, ignored
 print(sys.argv, dict(os.environ), helper.API_KEY, private.A, ignored.B, open("conf.yaml").read())
 print("torch.Size([64, 3, 224, 224]) in production, 2.1.0+cu118")
 raise PermissionError("Refused: " + open(".env").read().partition("=")[2] + sys.argv[2])
+files = "args.pkl", "large.json", "weights.pkl"
 """
 
 
@@ -40,7 +44,9 @@ def leaks(text):
     return [place for place, secret in SECRETS.items() if secret in text]
 
 
-def test_a_secret_is_in_no_report_export_journal_or_log_wherever_it_was_planted(one_build):
+def test_a_secret_is_in_no_report_export_journal_or_log_wherever_it_was_planted(
+    one_build, monkeypatch
+):
     one = SECRETS
     files = {
         "repro.py": REPRO,
@@ -54,6 +60,9 @@ def test_a_secret_is_in_no_report_export_journal_or_log_wherever_it_was_planted(
         "requirements.txt": "",
     }
     write_files(files)
+    write_files({"large.json": json.dumps([0] * 10**6 + [HUB_TOKEN])})
+    Path("args.pkl").write_bytes(pickle.dumps({"login": one["checkpoint"]}))
+    Path("weights.pkl").write_bytes(pickle.dumps({"task-name-of-the-first-experiment": 0.5}))
     Path("private.py").chmod(0o600)
     subprocess.run(["git", "init", "--quiet"], check=True)
     variables = {
@@ -81,6 +90,7 @@ def test_a_secret_is_in_no_report_export_journal_or_log_wherever_it_was_planted(
     Path(".env").unlink()
     journal = find_run(None)
     reports = [render(journal, format) for format in FORMATS]
+    monkeypatch.setenv("LOGIN", one["checkpoint"])
     exported = api.export("1.9.0", output="out")
     written = everything_in(".torch-bisect", "out")
     for text in (done.stdout, done.stderr, repr(api.load()), repr(exported), written, *reports):
@@ -92,7 +102,8 @@ def test_a_secret_is_in_no_report_export_journal_or_log_wherever_it_was_planted(
         assert useful in reports[-1]
     assert "Left out, because only its owner may read this file" in reports[-1]
     notes = "\n".join(exported.notes)
-    assert "Copied: conf.yaml, helper.py, one.yaml, repro.py." in notes
+    assert "Copied: conf.yaml, helper.py, one.yaml, repro.py, weights.pkl." in notes
+    assert "cannot be masked, so mount it with -v if the repro needs it: args.pkl, large" in notes
     assert "git ignores it: ignored.py, private.py." in notes
     assert "does not name it: secrets.yaml." in notes
     assert "--env REPRO_SECRET_1" in exported.command

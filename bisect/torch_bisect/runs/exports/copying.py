@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +31,7 @@ class Copied:
     masked: set[Path] = field(default_factory=set)
     unread: set[Path] = field(default_factory=set)
     private: set[Path] = field(default_factory=set)
+    with_secret: set[Path] = field(default_factory=set)
     unnamed: set[Path] = field(default_factory=set)
     too_large: set[Path] = field(default_factory=set)
     outside: set[Path] = field(default_factory=set)  # These are whole.
@@ -41,7 +41,11 @@ class Copied:
         for what, paths in (
             ("Copied", self.files),
             (f"A secret became {MASK}, so put it back if the repro needs it", self.masked),
-            ("Not searched for secrets, because it is large or is not text", self.unread),
+            ("Searched only for known secrets, because it is large or is not text", self.unread),
+            (
+                f"Left out, because it holds a secret that cannot be masked, {mount}",
+                self.with_secret,
+            ),
             ("Left out, because only its owner may read it, or git ignores it", self.private),
             ("Left out, because the repro does not name it", self.unnamed),
             (f"Too large to include, {mount}", self.too_large),
@@ -125,9 +129,12 @@ def _named_paths(repro: Portable, texts: Collection[str]) -> set[Path]:
 def _copy_masked(path: Path, inside: Path, folder: Path, masker: Masker, copied: Copied) -> None:
     place = folder / inside
     place.parent.mkdir(parents=True, exist_ok=True)
-    copied.files.add(inside)
-    if path.stat().st_size > _MOST_MASKED_BYTES or b"\0" in (content := path.read_bytes()):
-        shutil.copyfile(path, place)
+    content = path.read_bytes()
+    if len(content) > _MOST_MASKED_BYTES or b"\0" in content:
+        if masker.finds_secret_in(content):
+            copied.with_secret.add(inside)
+            return
+        place.write_bytes(content)
         copied.unread.add(inside)
     else:
         text = content.decode(errors="surrogateescape")
@@ -135,5 +142,6 @@ def _copy_masked(path: Path, inside: Path, folder: Path, masker: Masker, copied:
         place.write_bytes(masked.encode(errors="surrogateescape"))
         if masked != text:
             copied.masked.add(inside)
+    copied.files.add(inside)
     # It stays executable, and can be replaced by what the run kept of it.
     place.chmod(path.stat().st_mode & 0o777 | 0o200)

@@ -24,7 +24,15 @@ from torch_bisect.runs.masking.values import (
     secret_argument,
     variables_in_files,
 )
-from torch_bisect.symptoms.secrets import ANY_MASK, MASK, Span, secrets_in, secrets_in_addresses
+from torch_bisect.symptoms.secrets import (
+    ANY_MASK,
+    MASK,
+    PREFIXED_KEY,
+    Span,
+    random_parts,
+    secrets_in,
+    secrets_in_addresses,
+)
 
 # A tag's first letters stand for the variable that held the value, and the rest for the value.
 _OF_THE_VARIABLE, _OF_THE_VALUE = 4, 8
@@ -86,6 +94,14 @@ class Masker:
         spans = (*certain, *secrets_in(text))
         spans = tuple(span for span in spans if not _is_made_of(text[slice(*span)], names))
         return without_tags(self._replace(text, spans))
+
+    def finds_secret_in(self, data: bytes) -> bool:
+        """For data that cannot be masked, such as a checkpoint that holds its run's arguments."""
+        certain = {secret.value for secret in self._secrets if not secret.is_doubtful}
+        if any(value.encode(errors="replace") in data for value in certain):
+            return True
+        keys = re.finditer(rf"\b(?:{PREFIXED_KEY})".encode(), data)
+        return any(random_parts(key[0].decode()) for key in keys)
 
     def in_addresses(self, text: str) -> str:
         """For a lock or a requirement, whose names, versions and hashes have to stay exact."""

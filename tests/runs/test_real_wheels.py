@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.tools import ROOT, cli, cli_json, edges, outcomes, state_of, x86_64_only
+from torch_bisect.backends.access import Access
 from torch_bisect.environments.pythons import fetch_python, python_in
 from torch_bisect.resources import INCELL
 
@@ -156,7 +157,9 @@ def test_what_runs_inside_a_cell_runs_on_python_3_6(tmp_path):
     for script in INCELL.rglob("*.py"):
         check = "import sys; compile(open(sys.argv[1]).read(), 'x', 'exec')"
         subprocess.run([python, "-c", check, script], check=True)
-    request = {"command": [None, str(INCELL / "probe.py"), "."], "timeout": 60, "variables": {}}
+    variables = Access({Path.cwd(): "kept"}, []).write_rules(Path.cwd())
+    command = [None, str(INCELL / "probe.py"), "."]
+    request = {"command": command, "timeout": 60, "variables": variables}
     Path("request.json").write_text(json.dumps(request))
     with subprocess.Popen([python, INCELL / "supervise.py", "."], stdin=subprocess.PIPE) as process:
         assert process.wait() == 0

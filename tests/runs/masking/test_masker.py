@@ -1,6 +1,7 @@
 """What is taken for a secret, and what stays readable."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -153,9 +154,14 @@ def test_masking_hides_a_known_secret_and_can_be_undone(text):
     assert masker.masked(masker.masked(text)) == masker.masked(text)
 
 
-def test_a_file_is_private_by_its_mode_its_folder_or_a_gitignore_with_no_repository(folder):
+@pytest.mark.parametrize("machine", ["a repository", "no repository", "no git"])
+def test_a_file_is_private_by_its_mode_its_folder_or_a_gitignore(folder, monkeypatch, machine):
+    if machine == "a repository":
+        subprocess.run(["git", "init", "--quiet"], check=True)
+    if machine == "no git":
+        monkeypatch.setenv("PATH", "")
     names = ("open.py", "closed.py", "keys/a.py", "src/local.py")
-    write_files({**dict.fromkeys(names, ""), ".gitignore": "local.py"})
+    write_files({**dict.fromkeys(names, ""), ".gitignore": "!\nodd\\\n[z-a]\nlocal.py"})
     for path, mode in (("closed.py", 0o600), ("keys", 0o700), (".", 0o700)):
         os.chmod(path, mode)
     paths = [folder / name for name in names]

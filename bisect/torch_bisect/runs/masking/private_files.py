@@ -1,11 +1,16 @@
 """Files that the user keeps to themselves. No journal, report or export has their content."""
 
 import os
+import re
+import shutil
 import stat
 import subprocess
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from torch_bisect.texts import read_file
 
 # What a journal keeps of one, and so what a report shows in its place.
 LEFT_OUT = "# Left out, because only its owner may read this file, or git ignores it.\n"
@@ -25,8 +30,8 @@ def private_among(paths: Iterable[Path], project: Path) -> set[Path]:
             by_folder.setdefault(path.parent, []).append(path)
     # One folder at a time, as each may belong to another repository.
     for folder, some in by_folder.items():
-        ignored = _ignored(folder, [path.name for path in some], project)
-        private.update(path for path in some if path.name in ignored)
+        ignored = _ignored_by_git(folder, some)
+        private.update(_listed_in_gitignores(folder, some, project) if ignored is None else ignored)
     return private
 
 
@@ -34,29 +39,37 @@ def _is_for_its_owner(path: Path) -> bool:
     return not path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
 
 
-def _ignored(folder: Path, names: list[str], project: Path) -> set[str]:
-    asked = b"\0".join(os.fsencode(f"./{name}") for name in names)
-    question = ("check-ignore", "--stdin", "-z")
-    try:
-        answer = _git(folder, question, asked)
-        if answer.returncode == _GIT_FAILED:
-            # There is no repository, or git does not trust its owner. A .gitignore still counts.
-            top = project if folder.is_relative_to(project) else folder
-            with tempfile.TemporaryDirectory() as empty:
-                _git(Path(empty), ("init", "--bare", "--template="))
-                answer = _git(
-                    folder, (f"--git-dir={empty}", f"--work-tree={top}", *question), asked
-                )
-    except FileNotFoundError:  # git is not installed.
-        return set()
-    return {os.fsdecode(name).removeprefix("./") for name in answer.stdout.split(b"\0")}
-
-
-def _git(
-    folder: Path, arguments: Iterable[str], given: bytes = b""
-) -> subprocess.CompletedProcess[bytes]:
+def _ignored_by_git(folder: Path, paths: list[Path]) -> list[Path] | None:
+    """None if there is no git, no repository, or none whose owner git trusts."""
+    if not shutil.which("git"):
+        return None
     # Inside a hook of git's, these would point at the hook's repository.
     hidden = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    variables = {name: value for name, value in os.environ.items() if name not in hidden}
-    command = ["git", "-c", "core.fsmonitor=", *arguments]
-    return subprocess.run(command, cwd=folder, env=variables, input=given, capture_output=True)
+    by_name = {os.fsencode(f"./{path.name}"): path for path in paths}
+    answer = subprocess.run(
+        ["git", "-c", "core.fsmonitor=", "check-ignore", "--stdin", "-z"],
+        cwd=folder,
+        env={name: value for name, value in os.environ.items() if name not in hidden},
+        input=b"\0".join(by_name),
+        capture_output=True,
+    )
+    if answer.returncode == _GIT_FAILED:
+        return None
+    return [by_name[name] for name in answer.stdout.split(b"\0") if name in by_name]
+
+
+def _listed_in_gitignores(folder: Path, paths: list[Path], project: Path) -> Iterator[Path]:
+    for top in (folder, *(above for above in folder.parents if above.is_relative_to(project))):
+        if os.access(top / ".gitignore", os.R_OK):
+            lines = read_file(top / ".gitignore", 1).splitlines()
+            patterns = GitIgnoreSpec.from_lines(line for line in lines if _is_a_pattern(line))
+            yield from (path for path in paths if patterns.match_file(path.relative_to(top)))
+
+
+def _is_a_pattern(line: str) -> bool:
+    """Git passes over a line that is none."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True

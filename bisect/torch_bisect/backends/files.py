@@ -75,6 +75,8 @@ def make_layers(roots: Iterable[Path], scratch: Path) -> list[Layer]:
         layer = Layer(folder, scratch / f"upper-{number}", scratch / f"work-{number}")
         for path in (layer.upper, layer.work):
             path.mkdir(exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            layer.upper.chmod(0o555)  # The top of an overlay has the rights of this folder.
         layers.append(layer)
     return layers
 

@@ -171,6 +171,7 @@ ROTATION = """
 import glob, os
 folder = os.path.join(os.environ["SCRATCH"], "run1")
 os.makedirs(folder, exist_ok=True)
+assert os.access(folder, os.W_OK)
 old = glob.glob(folder + "/*.pt")
 assert len(old) == 2
 open(folder + "/epoch-1.pt", "w").write("new")
@@ -272,6 +273,32 @@ def test_linked_data_keeps_its_mode_and_a_link_to_itself_does_no_harm(machine):
     write_files({"r.py": source})
     make_large("large")
     Path("data").symlink_to("data")
+    machine.give_to_the_user()
+    machine.run("r.py")
+
+
+@ways(["venv-overlay-user", "docker-overlay"])
+def test_a_program_that_asks_whether_it_may_write_gets_the_hosts_answer(machine):
+    write_files({"r.sh": '[ -w "$SCRATCH/$RUN" ]', "../scratch/run1/a": ""})
+    machine.give_to_the_user()
+    machine.variables |= {"SCRATCH": f"{machine.top}/scratch", "RUN": "run1"}
+    machine.run("r.sh")
+
+
+@ways(["venv-copy-user", "podman-copy", "apptainer-copy"])
+def test_large_data_is_a_plain_file_while_checkpoints_beside_it_change(machine):
+    source = f"""
+    import os, shutil
+    os.rename("out/1", "out/old")
+    shutil.rmtree("out/old"), shutil.rmtree("out/2")
+    for data in ("data/a,b:c.bin", "{machine.top}/link/a,b:c.bin"):
+        assert not os.path.islink(data) and open(data).read(1) == "1"
+    """
+    large = ("data/a,b:c.bin", "out/1/model.pt", "out/2/model.pt")
+    write_files({"r.py": source, **dict.fromkeys(large, "")})
+    for name in large:
+        make_large(name)
+    Path("../link").symlink_to("project/data")
     machine.give_to_the_user()
     machine.run("r.py")
 

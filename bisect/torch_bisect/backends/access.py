@@ -95,10 +95,7 @@ class Access:
         """Raises an error if the trial may have ended as it did because of its view."""
         records = (request.scratch / "reached").read_bytes().split(b"\0")[:-1]
         reached = {os.fsdecode(record).partition(" ")[::2] for record in records}
-        lacks = {
-            self._unseen(Path(path), is_named=False) if need == "see" else self._refused(Path(path))
-            for need, path in reached
-        }
+        lacks = {self._lack_behind(need, Path(path), request) for need, path in reached}
         last_lines = [] if ending.status == 0 else _last_lines(ending)
         for line in last_lines:
             if _SAYS_ABSENT.search(line):
@@ -116,6 +113,18 @@ class Access:
                     "caused, so the trial does not count. To let trials really write to the folder "
                     f"in question, give --writable FOLDER. The repro said: {line.strip()[:300]}"
                 )
+
+    def _lack_behind(self, need: str, path: Path, request: Request) -> Lack | None:
+        """`need` is a word of the record that incell/file_rules.py keeps."""
+        if need == "see":
+            return self._unseen(path, is_named=False)
+        lack = self._refused(path)
+        if need == "write" or lack is None:
+            return lack
+        # It only asked whether it may write, as libraries do of folders that they never use.
+        is_the_users = is_shareable(lack.path) and not is_of_the_system(lack.path)
+        is_new = lack.path not in request.changed and not within(lack.path, request.store)
+        return lack if is_the_users and is_new else None
 
     def _unseen(self, path: Path, is_named: bool) -> Lack | None:
         """`is_named` says that the failure names it."""

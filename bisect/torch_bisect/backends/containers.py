@@ -69,6 +69,9 @@ def _outside_the_roots(request: Request, view: View) -> Iterator[Bind]:
             yield Bind(path, source)
         elif within(source, view.originals.values()) and copy.exists() and copy == real_path(copy):
             yield Bind(path, copy)
+            for mount in view.mounts:  # In the copy itself, their places are empty.
+                if isinstance(mount, Bind) and within(mount.folder, [source]):
+                    yield replace(mount, folder=path / mount.folder.relative_to(source))
         else:
             yield from read_only(path, source)
 

@@ -63,9 +63,9 @@ def copy_root(
 ) -> list[Path]:
     """`link_target` is given what is too large to copy, and the user's own links.
 
-    Returns the folders that were too large.
+    Returns the folders and the plain files that were too large.
     """
-    large_folders = []
+    large = []
     needed = set(map(real_path, (request.folder, *request.shared, *request.copied)))
     whole = set(map(real_path, request.copied))
     # An earlier way of confining this trial may have been refused after it had made its copies.
@@ -78,13 +78,13 @@ def copy_root(
                 small = 2 * path.stat().st_size < shutil.disk_usage(request.scratch).free
             if not small or path.is_symlink():
                 place.symlink_to(link_target(path), target_is_directory=os.path.isdir(path))
-                if not small and path.is_dir() and path not in linked:
-                    large_folders.append(path)
+                if not small and (path.is_dir() or path.is_file()) and path not in linked:
+                    large.append(path)
             elif path.is_dir():
                 place.mkdir()
             else:
                 shutil.copy2(path, place)
-    return large_folders
+    return large
 
 
 def link_beside_copies(path: Path, roots: Collection[Path], scratch: Path) -> None:

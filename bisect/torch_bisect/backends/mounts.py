@@ -13,12 +13,13 @@ from torch_bisect.backends.files import (
     is_shareable,
     make_layers,
     mounted_below,
+    real_path,
     roots_of,
     within,
 )
 from torch_bisect.backends.request import Request
 
-_MOST_MOUNTED_FOLDERS = 100
+_MOST_MOUNTED_FOLDERS, _MOST_MOUNTED_FILES = 100, 200
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,25 @@ def _copy(root: Path, original: Path, request: Request, programs: Sequence[Path]
     closed = [path for path in (*request.store, *programs) if root in path.parents]
     mounted = [path for path in (*closed, *request.written) if root in path.parents]
     large = copy_root(root, request, mounted, link_target)
-    # os.walk does not enter a link, so a folder of data is mounted where it can be.
+    # os.walk, find and tar do not follow a link, so data is mounted where it can be.
     data = [path for path in large if path.name != ".git" and not is_common(path.parent)]
-    data = data[:_MOST_MOUNTED_FOLDERS]
-    for path in (*mounted, *data):  # A mount takes a real folder or file.
+    folders = [path for path in data if os.path.isdir(path)][:_MOST_MOUNTED_FOLDERS]
+    files = _only_read(filter(os.path.isfile, data), root, request)[:_MOST_MOUNTED_FILES]
+    for path in (*mounted, *folders, *files):  # A mount takes a real folder or file.
         is_outermost = not any(other in path.parents for other in mounted)
         if is_outermost and (place := copy_place(path, request.scratch)).is_symlink():
             place.unlink()
             place.mkdir() if os.path.isdir(path) else place.touch()
-    binds = [Bind(path, path, read_only=True) for path in closed]
-    binds += [bind for path in data for bind in read_only(path, path)]
+    binds = [Bind(path, path, read_only=True) for path in (*closed, *files)]
+    binds += [bind for path in folders for bind in read_only(path, path)]
     return [*binds, Bind(root, copy_place(root, request.scratch)), *read_only(original, root)]
+
+
+def _only_read(files: Iterable[Path], root: Path, request: Request) -> list[Path]:
+    """A mounted file cannot change, and a repro that changes one checkpoint changes the next."""
+
+    def branch_of(path: Path) -> tuple[str, ...]:
+        return (path if os.path.isdir(path) else path.parent).relative_to(root).parts[:1]
+
+    changed = {branch_of(path) for path in map(real_path, request.changed) if within(path, [root])}
+    return [file for file in files if branch_of(file) not in changed]

@@ -63,6 +63,7 @@ class Request:
     stopper: Stopper = field(default_factory=Stopper)
     copied: tuple[Path, ...] = ()  # As `shared`, but an overlay or a link will not do for these.
     may_run_unconfined: bool = False  # Whether it may run where the kernel cannot guard files.
+    changed: tuple[Path, ...] = ()  # Those of the user's paths that it is known to change.
 
     @property
     def written(self) -> tuple[Path, ...]:

@@ -65,6 +65,9 @@ class FileRules:
         source, target = self._resolve_entry(source), self._resolve_entry(target)
         self._replacing(source)
         self._replacing(target)
+        for place in self._places:  # Data that is mounted in a folder cannot move with it.
+            if is_within(place, source) and self._kinds[place] == "closed":
+                self._changing(place)
         is_plain = self._place_of(source) == self._place_of(target) and not os.path.isdir(source)
         if is_plain or not may_move:
             return False
@@ -97,6 +100,13 @@ class FileRules:
                     return False
         _copy_over(source, target)
         return True
+
+    def asking_to_write(self, path: str) -> None:
+        """As os.access and `test -w` do. The answer may be no only because of the trial's view."""
+        if not os.path.exists(path):
+            self.looked_for(path)
+        elif not plain_access(path, os.W_OK) and not self._is_the_images_own(path):
+            self._record("ask", os.path.realpath(path))
 
     def looked_for(self, path: str) -> None:
         if self._kind_of(path) != "kept" and not self._is_the_images_own(path):

@@ -68,10 +68,14 @@ CALLS = {
     "removexattr": Call(197, 14, "alter", [FIRST]),
     "lremovexattr": Call(198, 15, "alter link", [FIRST]),
     "fremovexattr": Call(199, 16, "alter", [BY_DESCRIPTOR]),
+    "access": Call(21, None, "ask", [FIRST], 1),
+    "faccessat": Call(269, 48, "ask", [AT_FIRST], 2),
+    "faccessat2": Call(439, 439, "ask", [AT_FIRST], 2),
 }
 # For each machine: the kernel's name for it, and the number of the call `seccomp`.
 MACHINES = {"x86_64": (0xC000003E, 317), "aarch64": (0xC00000B7, 277)}
-WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+# The calls with these actions are watched only if they have one of these flags.
+WRITING = {"open": os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC, "ask": os.W_OK}
 AT_FDCWD, AT_SYMLINK_NOFOLLOW, LONGEST_PATH = -100, 0x100, 4096
 UNIX_FAMILY = struct.pack("=H", 1)
 # From linux/filter.h and linux/seccomp.h.
@@ -93,8 +97,9 @@ def filter_program(machine: int) -> bytes:
     steps = [(LOAD, 0, 0, 4), (IF_EQUAL, 1, 0, machine), (RETURN, 0, 0, ALLOW), (LOAD, 0, 0, 0)]
     for number, call in watched_calls().items():
         then = [(RETURN, 0, 0, NOTIFY)]
-        if call.action == "open" and call.flags is not None:
-            only_to_write = [(LOAD, 0, 0, 16 + 8 * call.flags), (IF_ANY_BIT, 0, 1, WRITING)]
+        if call.action in WRITING and call.flags is not None:
+            flags = WRITING[call.action]
+            only_to_write = [(LOAD, 0, 0, 16 + 8 * call.flags), (IF_ANY_BIT, 0, 1, flags)]
             then = [*only_to_write, *then, (RETURN, 0, 0, ALLOW)]
         if number is not None:
             steps += [(IF_EQUAL, 0, len(then), number), *then]
@@ -185,6 +190,8 @@ def put_to_rules(action: str, paths: List[str], flags: Optional[int], rules: Any
         rules.opening(*paths, os.O_WRONLY | os.O_CREAT | os.O_TRUNC if flags is None else flags)
     elif action in ("create", "bind"):
         rules.creating(*paths)
+    elif action == "ask":
+        rules.asking_to_write(*paths)
     elif action == "remove":
         rules.removing(*paths)
     else:

@@ -99,6 +99,13 @@ def watch(rules: "Any", guards_writes: bool) -> None:
         if flags and guards_writes:
             rules.opening(paths[0], flags)
 
+    def testing(paths: "Any", given: "Any", named: "Any") -> None:
+        if (second_argument(given, named, "mode") or 0) & os.W_OK:
+            rules.asking_to_write(paths[0])
+        elif not os.path.exists(paths[0]):
+            rules.looked_for(paths[0])
+
+    replace(os, "access", ONE_PATH, testing, rules)
     replace(os, "stat", ONE_PATH, looking, rules)
     replace(os, "chdir", ONE_PATH, looking, rules)
     replace(os, "listdir", ONE_PATH, listing, rules)

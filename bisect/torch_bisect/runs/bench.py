@@ -156,6 +156,7 @@ class Bench:
                 self.stopper,
                 tuple(granted_to("copy")),
                 places.may_run_unconfined or has_consent(repro),
+                (*granted_to("write"), *granted_to("copy")),
             )
             ending = backend.execute(target, request)
             if timeout and ending.status != 0 and shutil.disk_usage(scratch).free < _FULL_DISK:

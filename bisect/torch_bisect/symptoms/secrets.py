@@ -25,7 +25,8 @@ _NAME_OF_A_VALUE = re.compile(
 _OF_A_TOKENIZER = re.compile(r"(?i)(bos|cls|eos|mask|next|pad|sep|start|stop|end|unk|per)[_-]token")
 _START_OF_A_NAME = re.compile(r"[\w.-]*\Z")
 _QUOTED = re.compile(
-    r"""['"]?\]?(?:: *str)? *(?P<sign>==?|[:,])(?: *default *=)? *[bfr]?(?P<quote>['"])"""
+    r"""['"]?\]?(?:: *str)? *(?P<sign>==?|[:,])(?: *default *=)? *(?:\(\s{0,40})?"""
+    r"""[bfr]?(?P<quote>['"])"""
     r"""(?P<value>(?![\s,+){<\[.-]|%[s(]|\$[{A-Z])(?:(?!(?P=quote)).){4,4000})(?P=quote)"""
 )
 _AFTER_A_FLAG = re.compile(r"""[= ]+['"]?(?P<value>(?!\$[{A-Z])[^\s'"<{-][^\s'"]*)""")
@@ -48,12 +49,16 @@ PREFIXED_KEY = (
 _IN_AN_ADDRESS = (
     # Under SSH, what stands before the @ is only an account's name.
     re.compile(r"://(?!git@|(?<=ssh://)[\w.-]+@)([^/\s'\"]{1,2000})@"),
+    # A password may have a slash that was not escaped. Digits before a slash are a port.
+    re.compile(r"://([\w.-]{1,100}:(?!\d+[/,?#])[^\s'\"]{1,200})@[\w.-]"),
     re.compile(
         r"(?i)[?&](?:[\w-]{0,30}(?:signature|token|credential|key|secret)|sig)=(?!\$)([^&#\s'\"]+)"
     ),
 )
 _IN_TEXT = (
     re.compile(r"(?i)(?:bearer|authorization['\"]?: *['\"]?(?:basic|token)) +([\w.~+/=-]{8,})"),
+    re.compile(r"""(?i)auth *(?:= *)?\(\s*['"][^'"\n]{0,200}['"],\s*['"]([^'"\n]{4,200})['"]"""),
+    re.compile(r"""(?<![\w-])(?:-u|--user|--login)['"]?[=, ]{1,2}['"]?[\w.@-]+:([^\s'"$]{6,})"""),
     re.compile(r"login\(\s*(?:key *= *)?['\"]([^'\"\n]{8,})['\"]"),
     re.compile(r"https://[^\s'\"]{0,200}hooks?\b[^\s'\"]{0,200}/([\w-]{20,})(?![\w./-])"),
     re.compile(r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*KEY-----|\Z))"),

@@ -37,6 +37,11 @@ def masker_of(**variables):
         "wandb.login(key='{}')",
         "AWS_SECRET_ACCESS_KEY={}",
         "password: {}",
+        'SECRET_KEY = (\n    "{}"\n)',
+        "requests.get(url, auth=('me', '{}'))",
+        "HTTPBasicAuth('me', '{}')",
+        "curl -u me:{} https://files.example",
+        "mysql://me:a@b/{}@db.example/x",
         "'MYSQL_PWD': '{}'",
         "Name=me;AccountKey={}==;Suffix=example",
         "train.py --hf-token {}",
@@ -64,6 +69,8 @@ def test_a_secret_is_known_by_its_shape_or_by_the_name_beside_it(text):
         "max_new_tokens=100000",
         "url = 'git+ssh://deploy@code.example/a/b'",
         "MAX_TOKEN=512",
+        "url = 'https://code.example:8443/a/b.git@v1'",
+        "run('docker run -u 1000:1000 image')",
         "parser.add_argument('--token', help='The token.')",
         "# time/token: 1.25ms, loss per token=0.93123",
         "# undefined symbol: _ZN2at4_ops5zeros4callEN3c108ArrayRefINS2_6SymIntEEE",
@@ -100,6 +107,9 @@ def test_the_value_of_a_variable_is_masked_unless_it_is_known_to_be_harmless(nam
         ("SEED", "1234567890"),
         ("DATA", f"{Path(__file__).parent}/{SECRET}"),
         ("DATA", "data/train_images"),
+        ("RESUME", "runs/exp42/epoch=3-step=1200.ckpt"),
+        ("WEIGHTS", "checkpoints/resnet50_a1b2c3d4.pth"),
+        ("WANTED", "2.6.0a0+df5bbc09d1.nv24.12"),
         ("TOKEN_FILE", "/run/keys/hub"),
         ("DTYPE", "bfloat16"),
         ("STAGE", "production"),
@@ -110,6 +120,12 @@ def test_the_value_of_a_variable_is_masked_unless_it_is_known_to_be_harmless(nam
 )
 def test_versions_shapes_paths_and_common_values_stay_readable(name, value):
     assert masker_of(**{name: value}).shown(f"got {value}!") == f"got {value}!"
+
+
+def test_a_password_is_masked_as_a_client_decodes_it_and_as_bytes():
+    masker = masker_of(DB=f"postgresql://me:{SECRET}%40x@db.example/a", OTHER="Zq15ff\xe4Pw03")
+    printed = f"{SECRET}@x " + repr("Zq15ff\xe4Pw03".encode())
+    assert masker.shown(printed) == "[masked] b'[masked]'"
 
 
 def test_ordinary_words_are_masked_in_neither_code_nor_a_path():
@@ -129,9 +145,17 @@ def test_a_long_line_of_names_is_masked_as_one_value():
 
 
 def test_a_secret_argument_is_masked_even_if_it_is_short_or_a_name_in_the_code():
-    words = ["--password", "abc", "db.password=word", "--sort-key", "loss", "--max-token", "512"]
+    words = ["--password", "abc", "db.password=word", "--user", "me:sesame"]
+    words += ["--sort-key", "loss", "--monitor-key", "val_loss", "--max-token", "512"]
     masked = list(map(without_tags, Masker(in_arguments(words), harmless={"word"}).in_words(words)))
-    assert masked == ["--password", "[masked]", "db.password=[masked]", *words[3:]]
+    assert masked == [
+        "--password",
+        "[masked]",
+        "db.password=[masked]",
+        "--user",
+        "me:[masked]",
+        *words[5:],
+    ]
 
 
 def test_a_secret_that_a_long_message_is_cut_in_is_masked():

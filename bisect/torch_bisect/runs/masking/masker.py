@@ -183,6 +183,7 @@ def _spellings(value: str) -> list[str]:
     """As it is, and as Python, JSON, an address, a shell and a one-line message would give it."""
     others = (
         repr(value)[1:-1],
+        repr(value.encode(errors="replace"))[2:-1],
         json.dumps(value)[1:-1],
         quote(value, safe="", errors="replace"),
         value.replace("'", "'\"'\"'"),

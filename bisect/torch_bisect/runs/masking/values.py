@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from dotenv.parser import parse_stream
 
@@ -32,11 +33,13 @@ _HARMLESS_NAME = re.compile(
     re.IGNORECASE,
 )
 _ONE_WORD = re.compile(r"[A-Za-z]{1,14}\d{0,3}|\d{1,12}")
+_A_COLUMN = re.compile(r"[a-z]{1,10}[_/][a-z]{1,10}\d?")  # As in --monitor-key val_loss.
 _NUMBERS = re.compile(
-    r"[\d\s.,:x()\[\]e+-]*|v?\d+(\.\d+)+[\w.+-]{0,20}"
+    r"[\d\s.,:x()\[\]e+-]*|v?\d+(\.\d+)+\w{0,12}([.+-]\w{1,12}){0,5}"
 )  # Shapes and versions too.
 _ADDRESS = re.compile(r"\w{2,20}://[^/\s]*(?P<path>[^\s'\"]*)")
-_FILE_NAME = re.compile(r"[\w.~-]*([/\\][\w. -]*)+|[\w.-]+\.[a-z]\w{0,5}")
+_FILE_NAME = re.compile(r"[\w.~-]*([/\\][\w. =-]*)+|[\w.-]+\.[a-z]\w{0,5}")
+_SHORT_HASH = re.compile(r"(?<=[_-])[0-9a-f]{6,12}(?=\.\w+$)")  # As in resnet50-0676ba61.pth.
 
 
 @dataclass(frozen=True)
@@ -75,11 +78,15 @@ def in_arguments(words: Sequence[str]) -> Iterator[Secret]:
 def secret_argument(before: str, word: str) -> str | None:
     """The end of a word that `--token WORD`, `--token=VALUE` or `db.password=VALUE` gives."""
     name, has_value, value = word.partition("=")
+    if before in ("-u", "--user", "--login"):  # As curl takes a login.
+        password = word.partition(":")[2]
+        return password if len(password) >= SHORTEST and not ANY_MASK.fullmatch(password) else None
     if re.fullmatch(r"--?[\w.-]+", before) and is_secret_name(before) and word[:1] != "-":
         name, value = before, word
     elif not has_value or not re.fullmatch(r"[\w.+/-]+", name) or not is_secret_name(name):
         return None
-    is_column = name.lower().endswith("key") and len(value) < SHORTEST  # As in --sort-key loss.
+    is_short = len(value) < SHORTEST
+    is_column = name.lower().endswith("key") and (is_short or bool(_A_COLUMN.fullmatch(value)))
     is_secret = not (is_column or is_trivial(value) or _is_path(value) or ANY_MASK.fullmatch(value))
     return value if is_secret else None
 
@@ -88,7 +95,7 @@ def in_text(text: str) -> Iterator[Secret]:
     """What has a secret's shape here is the same secret where it is printed on its own."""
     for start, end in secrets_in_addresses(text):
         user, _, password = text[start:end].partition(":")
-        for value in (text[start:end], password or user):
+        for value in (text[start:end], password or user, unquote(password or user)):
             yield Secret(value, is_in_address=True, is_doubtful=bool(_ONE_WORD.fullmatch(value)))
     for start, end in secrets_in(text):
         yield Secret(text[start:end], is_doubtful=bool(_ONE_WORD.fullmatch(text[start:end])))
@@ -117,7 +124,7 @@ def _is_common(value: str) -> bool:
         sum(map(str.isalnum, value)) < _SHORTEST_UNNAMED
         or (_ONE_WORD.fullmatch(value) and is_wording(value))
         or _NUMBERS.fullmatch(value)
-        or (_FILE_NAME.fullmatch(value) and is_wording(value))
+        or (_FILE_NAME.fullmatch(value) and is_wording(_SHORT_HASH.sub("", value)))
         or (address and not address["path"].strip("/"))
     )
 

@@ -20,6 +20,8 @@ def _files():
         ("run wrong.yaml", "must be a script, a notebook or a log"),
         ("run repro.py 1.8.0 1.9.0", "Unexpected argument '1.8.0'"),
         ("run .", "is a folder"),
+        ("run repro.py --bad 2.1.0 --writable ~no-such-user/x", "a user who is not known"),
+        ("run repro.py --bad 2.1.0 --cwd ~no-such-user", "a user who is not known"),
         ("run repro.py --good 1.13.2 --bad 2.0.1", "Nearest: 1.13.1 and 2.0.0."),
         ("run repro.py --bad newest", "'newest' is not a torch version"),
         ("run repro.py --good 2.1 --bad 2.1.2", "They must differ"),

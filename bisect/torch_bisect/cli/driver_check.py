@@ -24,6 +24,7 @@ from torch_bisect.cli.options import (
 from torch_bisect.cluster.settings import Cluster
 from torch_bisect.errors import EXIT_NO_ANSWER, BadInputError
 from torch_bisect.host.describe import describe_machine
+from torch_bisect.paths import expand_home
 from torch_bisect.reports.upgrade import upgrade_json, upgrade_text
 from torch_bisect.runs.upgrade import predict
 
@@ -110,9 +111,9 @@ def driver_check(
         upgrade = predict(describe_machine(gpus or (), driver, system, every_card=True), to, matrix)
         output, safe = (upgrade_json if json else upgrade_text)(upgrade), upgrade.safe
     elif record is not None:
-        output, safe = _record(record.expanduser(), _options(matrix, repro, timeout), json)
+        output, safe = _record(expand_home(record), _options(matrix, repro, timeout), json)
     elif against is not None:
-        output, safe = _against(against.expanduser(), matrix, repro, factor, json)
+        output, safe = _against(expand_home(against), matrix, repro, factor, json)
     elif canary is not None:
         if old is None:
             raise BadInputError("--canary needs --old NODE, to compare it with.")

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from torch_bisect.cli.completion import runs
+from torch_bisect.paths import expand_home
 from torch_bisect.reports.formats import Format, is_report, render
 from torch_bisect.runs.folders import find_run
 from torch_bisect.writing import write_file
@@ -32,4 +33,4 @@ def report(
         typer.echo(text)
     else:
         remedy = "Only an earlier report is replaced, so give another --output."
-        write_file(output.expanduser(), text + "\n", is_report, remedy)
+        write_file(expand_home(output), text + "\n", is_report, remedy)

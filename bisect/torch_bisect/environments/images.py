@@ -17,6 +17,7 @@ from torch_bisect.environments.seals import intact_seal, seal
 from torch_bisect.environments.store import Store
 from torch_bisect.environments.uv import InstallError
 from torch_bisect.errors import BadInputError, MachineError
+from torch_bisect.paths import expand_home
 from torch_bisect.progress import Progress
 
 _SETTING = "TORCH_BISECT_APPTAINER_IMAGE"
@@ -41,7 +42,7 @@ def image_for(name: str | None, store: Store, progress: Progress) -> Path:
     if name is None and not (name := os.environ.get(_SETTING)):
         made = _kept(" ".join(_BASE), _make_base, "Building the base image, once", store, progress)
         return made / "root"
-    if os.path.exists(path := Path(name).expanduser()):
+    if os.path.exists(path := expand_home(name)):
         return path.resolve()
     if name.endswith(".sif") or name.startswith(("/", ".", "~")):
         raise BadInputError(f"There is no image at {name}.")

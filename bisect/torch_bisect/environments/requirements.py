@@ -12,6 +12,7 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from torch_bisect.environments.credentials import put_aside_with_variables
 from torch_bisect.errors import BadInputError
 from torch_bisect.matrix.package_sources import PackageSources
+from torch_bisect.paths import expand_home
 
 # Each build decides these, so a frozen version of one would rule out every other build.
 COMES_WITH_TORCH = re.compile(
@@ -84,7 +85,7 @@ def fit_to_cells(needs: Needs, source: str, aside: Sequence[str] = ()) -> Needs:
 def parse_requirement(text: str, folder: Path) -> str:
     text = put_aside_with_variables(text)
     if text.endswith(".whl") and "://" not in text:
-        wheel = (folder / Path(text).expanduser()).resolve()
+        wheel = (folder / expand_home(text)).resolve()
         try:
             name = parse_wheel_filename(wheel.name)[0]
             # The hash makes a rebuilt wheel a different requirement.

@@ -18,6 +18,7 @@ from torch_bisect.environments.memos import Memos
 from torch_bisect.environments.seals import RECORD, seal
 from torch_bisect.environments.sizes import files_under, parse_size, size_of
 from torch_bisect.errors import MachineError
+from torch_bisect.paths import expand_home
 from torch_bisect.progress import Progress
 
 DEFAULT_LIMIT = "30GB"
@@ -37,7 +38,7 @@ class Store:
 
     def __init__(self, folder: Path, limit: int) -> None:
         # Only this subfolder is ever written or deleted, and its name is the layout's version.
-        self.root = folder.expanduser().resolve() / "store-1"
+        self.root = expand_home(folder).resolve() / "store-1"
         self.limit = limit
         self.pythons = self.root / "pythons"
         self.images = self.root / "images"

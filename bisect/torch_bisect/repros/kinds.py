@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from torch_bisect.errors import BadInputError, nearest
+from torch_bisect.paths import expand_home
 from torch_bisect.repros.places import folder_to_run_in
 from torch_bisect.repros.repro import Repro, files_of_module
 from torch_bisect.symptoms.snippets import RefusedSnippetError, announces_snippet, read_snippet
@@ -27,9 +28,9 @@ _LAUNCHERS = ("accelerate", "deepspeed", "fabric", "lightning", "pytest", "torch
 
 def read_repro(given: Path | str, arguments: Sequence[str] = (), cwd: Path | None = None) -> Repro:
     """`cwd` is where it runs, if the user says so."""
-    if cwd and not cwd.expanduser().is_dir():
+    if cwd and not expand_home(cwd).is_dir():
         raise BadInputError(f"--cwd {cwd}: there is no such folder.")
-    here = (cwd or Path()).expanduser().resolve()
+    here = expand_home(cwd or Path()).resolve()
     repro = _recognise(os.fspath(given), tuple(arguments), here)
     repro = repro if cwd else replace(repro, cwd=folder_to_run_in(repro))
     first_on_path = repro.folder if repro.kind in ("script", "command") else repro.cwd
@@ -136,9 +137,9 @@ def _from_command(program: str, arguments: tuple[str, ...], cwd: Path) -> Repro:
         if words[0] == "-m":
             return _module("".join(words[1:2]), words[2:], cwd)
         if not words[0].startswith("-"):
-            if not (cwd / words[0]).expanduser().exists():
+            if not (cwd / expand_home(words[0])).exists():
                 raise BadInputError(f"The repro {words[0]} does not exist.")
-            return _from_file(words[0], cwd / Path(words[0]).expanduser(), words[1:], cwd)
+            return _from_file(words[0], cwd / expand_home(words[0]), words[1:], cwd)
     return Repro("command", program, arguments, _code_among(arguments, cwd), cwd)
 
 

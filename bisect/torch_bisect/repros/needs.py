@@ -17,6 +17,7 @@ from torch_bisect.environments.declared import (
 from torch_bisect.environments.requirements import Needs, name_of, read_requirement
 from torch_bisect.errors import BadInputError
 from torch_bisect.matrix.package_sources import PackageSources
+from torch_bisect.paths import expand_home
 from torch_bisect.repros.imports import imported_by
 from torch_bisect.repros.repro import Repro
 
@@ -27,7 +28,7 @@ ADDED_IF_IMPORTED = {"torchvision": "torchvision", "torchaudio": "torchaudio", "
 def given_needs(packages: Sequence[str], files: Sequence[Path]) -> Needs:
     """From --with and -r."""
     needs = Needs(tuple(read_requirement(text, Path()) for text in packages))
-    in_files = sum((read_declared(path.expanduser()) for path in files), Needs())
+    in_files = sum((read_declared(expand_home(path)) for path in files), Needs())
     return _over(needs, without_own_projects(in_files))
 
 

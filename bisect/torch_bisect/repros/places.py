@@ -10,6 +10,7 @@ from pathlib import Path
 
 from torch_bisect.backends.files import is_common, is_of_the_system, real_path
 from torch_bisect.errors import BadInputError
+from torch_bisect.paths import expand_home
 from torch_bisect.repros.repro import Repro
 from torch_bisect.symptoms.statements import outline_of
 
@@ -37,16 +38,16 @@ def find_places(
 ) -> Places:
     """`variables` are those that the user passes, and `given` the paths that they add."""
     for path in given:
-        if not os.path.exists(path.expanduser()):
+        if not os.path.exists(expand_home(path)):
             raise BadInputError(f"--files {path}: there is no such file or folder.")
-    kept = tuple(real_path(path.expanduser()) for path in writable)
+    kept = tuple(real_path(expand_home(path)) for path in writable)
     for path in kept:
         if not path.exists():
             path.mkdir(parents=True)
     named = [part for word in repro.arguments for part in (word, word.partition("=")[2])]
     named += variables.get("PYTHONPATH", "").split(os.pathsep)
     own = [*repro.entries, repro.folder, repro.project[-1], *_paths(named, repro.cwd)]
-    own += [path.expanduser().absolute() for path in given]
+    own += [expand_home(path).absolute() for path in given]
     nearby = list(_nearby(dict.fromkeys((repro.cwd, repro.folder, repro.project[-1]))))
     texts = [*strings_in(repro.sources()), *variables.values(), *_in_settings(nearby)]
     targets = [real_path(path) for path in nearby if path.is_symlink() and os.path.exists(path)]

@@ -9,6 +9,7 @@ from enum import Enum
 from pathlib import Path
 
 from torch_bisect.errors import BadInputError
+from torch_bisect.paths import expand_home
 from torch_bisect.repros.places import Places
 from torch_bisect.repros.repro import Repro
 from torch_bisect.runs.masking.masker import without_tags
@@ -35,7 +36,7 @@ def describe_invocation(
     with suppress(KeyError, OSError):
         user = getpass.getuser()
     sources = {path: code.decode(errors="replace") for path, code in repro.sources().items()}
-    matrix = [Path(options.matrix).expanduser()] if options.matrix else []
+    matrix = [expand_home(options.matrix)] if options.matrix else []
     for path in filter(os.path.isfile, (*read, *matrix)):
         with suppress(BadInputError):
             sources[path.resolve()] = read_file(path, 1)

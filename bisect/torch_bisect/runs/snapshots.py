@@ -18,6 +18,7 @@ from torch_bisect.host.gpus import Host
 from torch_bisect.matrix.expand import releases_entry
 from torch_bisect.matrix.parse import Entry
 from torch_bisect.matrix.versions import one_release, parse_version, variant_named
+from torch_bisect.paths import expand_home
 from torch_bisect.runs.folders import RUNS
 
 SNAPSHOTS = "snapshots"
@@ -29,7 +30,7 @@ def find_snapshot(name: str | None) -> Path | None:
     """The file that a --good, a --bad or a cell's name stands for, if it is a snapshot's."""
     if not name or parse_version(name):
         return None
-    for path in (RUNS / SNAPSHOTS / f"{name}.json", Path(name).expanduser()):
+    for path in (RUNS / SNAPSHOTS / f"{name}.json", expand_home(name)):
         if os.path.isfile(path):
             return path
     if name.lower().endswith(".json"):

@@ -21,6 +21,7 @@ from torch_bisect.errors import BadInputError
 from torch_bisect.host.gpus import find_host
 from torch_bisect.host.installed import Installed, ask_python
 from torch_bisect.matrix.versions import parse_version
+from torch_bisect.paths import expand_home
 from torch_bisect.resources import INCELL
 from torch_bisect.runs.folders import runs_folder
 from torch_bisect.runs.masking.masker import masker_of_command
@@ -65,7 +66,7 @@ def take_snapshot(name: str | None = None, python: str | None = None) -> Taken:
     )
     name = name or f"snapshot-{snapshot.time.astimezone():%Y%m%d-%H%M%S}"
     is_path = name.lower().endswith(".json") or Path(name).name != name
-    path = Path(name).expanduser() if is_path else runs_folder() / SNAPSHOTS / f"{name}.json"
+    path = expand_home(name) if is_path else runs_folder() / SNAPSHOTS / f"{name}.json"
     if not is_path and parse_version(name):
         raise BadInputError(f"'{name}' would be taken for a torch version. Give another name.")
     write_file(path, snapshot_json(snapshot) + "\n", remedy="Give another name.")

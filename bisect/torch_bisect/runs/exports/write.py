@@ -24,6 +24,7 @@ from torch_bisect.environments.store import Store
 from torch_bisect.environments.uv import InstallError
 from torch_bisect.errors import BadInputError
 from torch_bisect.matrix.cells import Cell
+from torch_bisect.paths import expand_home
 from torch_bisect.progress import Progress
 from torch_bisect.resources import shipped
 from torch_bisect.runs.chosen import SIDES, Chosen, at, choose_cell
@@ -68,7 +69,7 @@ def export_cell(
         raise BadInputError("An image is named with --tag, and has no --output.")
     chosen = choose_cell(name or "bad", run)
     stem = file_name(chosen.cell.id)
-    output = output and output.expanduser()
+    output = output and expand_home(output)
     if format == "tox":
         return _tox(chosen, output or Path("torch-bisect-tox"), progress)
     lock = _lock(chosen, progress)
